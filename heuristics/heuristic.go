@@ -1,0 +1,107 @@
+// Package heuristics loads and applies the rules that lower or raise an
+// alert's risk.
+//
+// [Read] gathers the YAML files, [Load] compiles them into a [Set], and a
+// [Matcher] says which trigger on an alert. The file format is version 1, which
+// a heuristic may state with "format: 1"; later releases keep reading it.
+package heuristics
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow/winnow/heuristics/expr"
+	"github.com/winnow/winnow/plugin/document"
+)
+
+// The kinds of heuristic.
+const (
+	Pipeline = "pipeline"
+	Benign   = "benign"
+)
+
+// The rules through which the models act. They are in every set.
+const (
+	ExpectedFirstAccess   = "expected_first_access"
+	UnexpectedFirstAccess = "unexpected_first_access"
+	AnomalousDeviceName   = "anomalous_device_name"
+	LikelyDismissed       = "likely_dismissed"
+)
+
+// Definition is a heuristic or boost as it is written.
+type Definition struct {
+	Format      int      `json:"format,omitempty" yaml:"format,omitempty" doc:"The version of this format: 1."`
+	ID          string   `json:"id" yaml:"id" doc:"A unique name, written to winnow.policy.heuristics."`
+	Description string   `json:"description" yaml:"description" doc:"Why such an alert matters less. Its first sentence appears in winnow.reason."`
+	When        string   `json:"when,omitempty" yaml:"when,omitempty" doc:"The condition, in CEL over field paths."`
+	Lambda      *float64 `json:"lambda,omitempty" yaml:"lambda,omitempty" doc:"Its own lambda, above 0 and at most 1."`
+	Factor      *float64 `json:"factor,omitempty" yaml:"factor,omitempty" doc:"Above 1: makes this a boost, which multiplies the risk."`
+	Kind        string   `json:"kind,omitempty" yaml:"kind,omitempty" doc:"pipeline (the data is broken) or benign (the activity is harmless)."`
+	Group       string   `json:"group,omitempty" yaml:"group,omitempty" doc:"Members of a group count once together."`
+	Owner       string   `json:"owner,omitempty" yaml:"owner,omitempty" doc:"Who to ask about it."`
+	Expires     string   `json:"expires,omitempty" yaml:"expires,omitempty" doc:"The last day (UTC), or the moment, up to which alerts can trigger it."`
+	Shadow      bool     `json:"shadow,omitempty" yaml:"shadow,omitempty" doc:"Record hits in winnow.policy.shadow and leave the risk alone."`
+	Only        *Scope   `json:"only,omitempty" yaml:"only,omitempty" doc:"Apply only to alerts of these rules."`
+	Except      *Scope   `json:"except,omitempty" yaml:"except,omitempty" doc:"Never apply to alerts of these rules."`
+	Fields      []string `json:"fields,omitempty" yaml:"fields,omitempty" doc:"Fields that it reads and that neither ECS nor a layout declares."`
+	Tests       []Test   `json:"tests,omitempty" yaml:"tests,omitempty" doc:"Examples that winnow check runs."`
+}
+
+// A Heuristic is a compiled [Definition].
+type Heuristic struct {
+	Definition
+	// Place is where it is defined.
+	Place Place
+	// Gist is the description's first sentence, to be quoted within another.
+	Gist string
+	// Condition is the compiled When.
+	Condition *expr.Expr
+	// Expiry is the first moment at which it no longer applies, or zero.
+	Expiry time.Time
+	// Late is set if it reads the verdict model or the policy's result so far.
+	Late bool
+	// Shipped is set if it came with winnow, and Builtin if it is a model's rule.
+	Shipped, Builtin bool
+
+	only, except *scope
+	source       mapping
+}
+
+// IsBoost reports whether h raises the risk.
+func (h *Heuristic) IsBoost() bool { return h.Factor != nil }
+
+// Weight returns h's factor, or its lambda given the default one.
+func (h *Heuristic) Weight(lambda float64) float64 {
+	switch {
+	case h.Factor != nil:
+		return *h.Factor
+	case h.Lambda != nil:
+		return *h.Lambda
+	}
+	return lambda
+}
+
+func gist(description string) string {
+	sentence, _, _ := strings.Cut(strings.Join(strings.Fields(description), " "), ". ")
+	sentence = document.Cut(strings.TrimSuffix(sentence, "."))
+	first, _, _ := strings.Cut(sentence, " ")
+	if slices.Contains(openers, first) {
+		return strings.ToLower(first) + sentence[len(first):]
+	}
+	return sentence
+}
+
+// openers lose their capital inside a sentence. Any other word may be a name.
+var openers = strings.Fields("A An The This These That It Its Both All No None Our One Only Every Each Any Analysts There We")
+
+func parseExpiry(text string) (time.Time, error) {
+	if day, err := time.Parse(time.DateOnly, text); err == nil {
+		return day.AddDate(0, 0, 1), nil
+	}
+	if t, ok := document.ParseTime(text); ok && text[4] == '-' {
+		return t, nil
+	}
+	return time.Time{}, fmt.Errorf("%q is not a date such as 2027-03-31", text)
+}

@@ -1,0 +1,135 @@
+package layout
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/winnow/winnow/plugin/document"
+)
+
+// An Alert gives the fields of one document after another, whatever its layout.
+// It is not safe for concurrent use.
+type Alert struct {
+	schema *Schema
+	reader *document.Reader
+	layout int
+	fields []resolved
+	serial uint64 // counts documents, to tell which fields are resolved
+}
+
+type resolved struct {
+	document.Field
+	serial uint64
+}
+
+// NewAlert returns an alert to read documents into.
+func (s *Schema) NewAlert() *Alert {
+	return &Alert{schema: s, reader: s.compiled().NewReader(), fields: make([]resolved, len(s.names))}
+}
+
+// Read makes doc the current document.
+func (a *Alert) Read(doc []byte) error {
+	a.serial++
+	err := a.reader.Read(doc)
+	present := func(slot int) bool { return len(a.reader.Field(slot).Values) > 0 }
+	for a.layout = 0; a.layout < len(a.schema.detect)-1; a.layout++ {
+		if slices.ContainsFunc(a.schema.detect[a.layout], present) {
+			break
+		}
+	}
+	return err
+}
+
+// Layout returns the name of the current document's layout.
+func (a *Alert) Layout() string { return a.schema.layouts[a.layout].Name }
+
+// Field returns a field's values, which are valid until the next Read.
+func (a *Alert) Field(ref Ref) document.Field {
+	f := &a.fields[ref]
+	if f.serial == a.serial {
+		return f.Field
+	}
+	f.Field, f.serial = document.Field{Values: f.Values[:0]}, a.serial
+	sources, won := a.schema.sources[ref][a.layout], false
+	for i := range sources {
+		src := &sources[i]
+		if won && !src.Also {
+			continue
+		}
+		found, before := a.at(src.from), len(f.Values)
+		if len(found.Values) == 0 || !a.meets(src.conditions) {
+			continue
+		}
+		if f.Values = src.apply(f.Values, found.Values); len(f.Values) > before {
+			f.Array = f.Array || found.Array || src.Also
+			f.Conflict, won = f.Conflict || found.Conflict, won || !src.Also
+		}
+	}
+	return f.Field
+}
+
+func (a *Alert) at(o origin) document.Field {
+	if o.derived {
+		return a.Field(Ref(o.index))
+	}
+	return a.reader.Field(o.index)
+}
+
+func (a *Alert) meets(conditions []condition) bool {
+	for _, c := range conditions {
+		if !slices.ContainsFunc(a.at(c.origin).Values, func(v document.Value) bool {
+			return len(c.values) == 0 || slices.Contains(c.values, v.Text)
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+// Text returns a field's first value, or "" if it is absent or in conflict.
+func (a *Alert) Text(ref Ref) string { return a.Field(ref).Text() }
+
+// Has reports whether any of a field's values is want.
+func (a *Alert) Has(ref Ref, want string) bool {
+	return slices.ContainsFunc(a.Field(ref).Values, func(v document.Value) bool { return v.Text == want })
+}
+
+// Number returns the greatest of a field's numbers.
+func (a *Alert) Number(ref Ref) (greatest float64, ok bool) {
+	for _, v := range a.Field(ref).Values {
+		if f, isNumber := v.Float(); isNumber && (!ok || f > greatest) {
+			greatest, ok = f, true
+		}
+	}
+	return greatest, ok
+}
+
+// Time returns a field as a time, or the zero time.
+func (a *Alert) Time(ref Ref) time.Time {
+	t, _ := document.ParseTime(a.Text(ref))
+	return t
+}
+
+// Set gives a field in winnow's namespace its values for the current document.
+func (a *Alert) Set(ref Ref, values ...document.Value) {
+	f := &a.fields[ref]
+	f.Field, f.serial = document.Field{Values: append(f.Values[:0], values...), Array: len(values) > 1}, a.serial
+}
+
+// SetText is Set for a string. An empty one leaves the field absent.
+func (a *Alert) SetText(ref Ref, s string) {
+	if s != "" {
+		a.Set(ref, text(s))
+	}
+}
+
+// SetNumber is Set for a number.
+func (a *Alert) SetNumber(ref Ref, f float64) {
+	a.Set(ref, document.Value{Kind: document.Number, Text: strconv.FormatFloat(f, 'f', -1, 64)})
+}
+
+// SetBool is Set for a boolean.
+func (a *Alert) SetBool(ref Ref, b bool) {
+	a.Set(ref, document.Value{Kind: document.Bool, Text: strconv.FormatBool(b)})
+}

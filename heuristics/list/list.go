@@ -1,0 +1,191 @@
+// Package list holds the named sets that heuristics and guards test values
+// against: addresses, domains, strings and globs, all without regard to case.
+//
+// Start at [Load]. A lookup takes the same time whatever a list's size.
+package list
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/gaissmai/bart"
+	"golang.org/x/net/idna"
+	"golang.org/x/net/publicsuffix"
+)
+
+// Type says how a list's entries are read. An address or CIDR is one in any type.
+type Type string
+
+// The types of list.
+const (
+	// Strings, the default, match whole values; * and ? make an entry a glob.
+	Strings Type = "string"
+	// Addresses allows nothing but addresses and CIDRs.
+	Addresses Type = "address"
+	// Domains match their subdomains too, but never across a public suffix.
+	Domains Type = "domain"
+	// Entities are strings that name users or hosts, with or without a domain.
+	Entities Type = "entity"
+)
+
+// A List is a set of values. Once filled it is safe for concurrent use.
+type List struct {
+	kind     Type
+	size     int
+	networks bart.Lite
+	exact    set
+	domains  set
+	shorts   set // for Entities, the first labels of entries
+	globs    globs
+	except   []*List
+}
+
+// New returns a list of the entries.
+func New(kind Type, entries ...string) (*List, error) {
+	l := &List{kind: kind}
+	for _, entry := range entries {
+		if err := l.add(entry, kind); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// Len returns the number of entries, before any subtraction.
+func (l *List) Len() int { return l.size }
+
+// Type returns the list's type.
+func (l *List) Type() Type { return l.kind }
+
+func (l *List) add(entry string, kind Type) error {
+	entry = strings.ToLower(strings.TrimSpace(entry))
+	network, isNetwork := parseNetwork(entry)
+	switch {
+	case entry == "":
+		return errors.New("an entry is empty")
+	case isNetwork:
+		l.networks.Insert(network)
+	case kind == Addresses || looksLikeNetwork(entry):
+		return fmt.Errorf("%q is not an address or CIDR", entry)
+	case kind == Domains:
+		domain := normalDomain(strings.TrimPrefix(strings.TrimPrefix(entry, "*"), "."))
+		if domain == "" || strings.ContainsAny(domain, " \t/\\:@*?,;\"") {
+			return fmt.Errorf("%q is not a domain", entry)
+		}
+		l.domains.add(domain)
+	default:
+		l.addText(entry)
+		if kind == Entities {
+			l.addText(bareAccount(entry))
+			short, _, _ := strings.Cut(entry, ".")
+			l.shorts.add(short)
+		}
+	}
+	l.size++
+	return nil
+}
+
+func (l *List) addText(entry string) {
+	if strings.ContainsAny(entry, "*?") {
+		l.globs.add(entry)
+	} else {
+		l.exact.add(entry)
+	}
+}
+
+// Contains reports whether the list holds value.
+func (l *List) Contains(value string) bool { return l.holds(value) && !l.subtracts(value) }
+
+func (l *List) subtracts(value string) bool {
+	for _, other := range l.except {
+		if other.Contains(value) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *List) holds(value string) bool {
+	if l.networks.Size() > 0 {
+		if addr, ok := ParseAddr(value); ok && l.networks.Contains(addr) {
+			return true
+		}
+	}
+	if l.size == 0 || l.kind == Addresses {
+		return false
+	}
+	value = strings.ToLower(value)
+	return l.exact.has(value) || l.globs.match(value) || len(l.domains) > 0 && l.holdsDomain(normalDomain(value))
+}
+
+func (l *List) holdsDomain(name string) bool {
+	for rest, more := name, true; more; _, rest, more = strings.Cut(rest, ".") {
+		if l.domains.has(rest) {
+			// Anyone can register a name below a public suffix, so an entry at or
+			// above one says nothing about that name. An ending that is nobody's
+			// public suffix, such as "corp", is the organisation's own.
+			suffix, icann := publicsuffix.PublicSuffix(name)
+			return rest == name || len(rest) > len(suffix) || !icann && !strings.Contains(suffix, ".")
+		}
+	}
+	return false
+}
+
+// ContainsUser is Contains for an account, with or without its domain.
+func (l *List) ContainsUser(name string) bool {
+	return (l.holds(name) || l.holds(bareAccount(name))) && !l.subtracts(name)
+}
+
+// ContainsHost is Contains for a host, by its short or its full name.
+func (l *List) ContainsHost(name string) bool {
+	short, _, full := strings.Cut(bareAccount(name), ".")
+	return (l.holds(name) || l.holds(short) || !full && l.shorts.has(strings.ToLower(short))) && !l.subtracts(name)
+}
+
+// bareAccount strips DOMAIN\, @domain and a machine account's $, unless that
+// would turn a glob such as CORP\* into one that matches everything.
+func bareAccount(name string) string {
+	bare, _, _ := strings.Cut(name[strings.LastIndexByte(name, '\\')+1:], "@")
+	if bare = strings.TrimSuffix(bare, "$"); strings.Trim(bare, "*?") == "" {
+		return name
+	}
+	return bare
+}
+
+// ParseAddr reads an address, dropping an IPv6 zone or an IPv4-in-IPv6 wrapper.
+func ParseAddr(text string) (netip.Addr, bool) {
+	if text == "" || text[0]-'0' > 9 && !strings.Contains(text, ":") {
+		return netip.Addr{}, false // spares netip's error, which allocates
+	}
+	addr, err := netip.ParseAddr(text)
+	return addr.WithZone("").Unmap(), err == nil
+}
+
+func parseNetwork(text string) (netip.Prefix, bool) {
+	if !strings.Contains(text, "/") {
+		addr, ok := ParseAddr(text)
+		return netip.PrefixFrom(addr, addr.BitLen()), ok
+	}
+	network, err := netip.ParsePrefix(text)
+	if network.Addr().Is4In6() && network.Bits() >= 96 {
+		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
+	}
+	return network.Masked(), err == nil
+}
+
+// looksLikeNetwork catches a mistyped CIDR, which as a string would never match.
+func looksLikeNetwork(entry string) bool {
+	return strings.Contains(entry, "/") && strings.Count(entry, ".") >= 2 && strings.Trim(entry, "0123456789./") == ""
+}
+
+func normalDomain(name string) string {
+	name = strings.TrimSuffix(name, ".")
+	if strings.ContainsFunc(name, func(r rune) bool { return r > 127 }) {
+		if ascii, err := idna.Punycode.ToASCII(name); err == nil {
+			return ascii
+		}
+	}
+	return name
+}

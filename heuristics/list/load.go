@@ -1,0 +1,134 @@
+package list
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/winnow/winnow/plugin"
+)
+
+// Spec defines a list in the settings.
+type Spec struct {
+	Type    Type          `json:"type,omitempty" doc:"How entries are read: string (the default), address, domain or entity."`
+	Entries []string      `json:"entries,omitempty" doc:"Entries written in place."`
+	Files   []plugin.Path `json:"files,omitempty" doc:"Plain text, rank,domain CSV or MISP warninglist JSON."`
+	Except  []string      `json:"except,omitempty" doc:"Names of lists to subtract."`
+}
+
+// Plus returns s with the entries, files and subtractions of more added.
+func (s Spec) Plus(more Spec) Spec {
+	return Spec{
+		Type: cmp.Or(more.Type, s.Type), Entries: slices.Concat(s.Entries, more.Entries),
+		Files: slices.Concat(s.Files, more.Files), Except: slices.Concat(s.Except, more.Except),
+	}
+}
+
+// Set is a set of named lists.
+type Set struct {
+	lists map[string]*loaded
+}
+
+type loaded struct {
+	*List
+	stamp   string // changes when the list must be read again
+	content uint64
+}
+
+var validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// Load reads the lists. Those unchanged since previous, which may be empty, are
+// shared with it and not read again.
+func Load(specs map[string]Spec, previous Set) (Set, error) {
+	s := Set{map[string]*loaded{}}
+	for _, name := range slices.Sorted(maps.Keys(specs)) {
+		if err := s.load(name, specs, previous, nil); err != nil {
+			return Set{}, fmt.Errorf("list %s: %w", name, err)
+		}
+	}
+	return s, nil
+}
+
+func (s Set) load(name string, specs map[string]Spec, previous Set, trail []string) error {
+	spec, defined := specs[name]
+	switch {
+	case s.lists[name] != nil:
+		return nil
+	case !defined:
+		return fmt.Errorf("there is no list %q to subtract", name)
+	case slices.Contains(trail, name):
+		return fmt.Errorf("it subtracts itself: %s - %s", strings.Join(trail, " - "), name)
+	case !validName.MatchString(name):
+		return fmt.Errorf("the name %q may hold only letters, digits and _", name)
+	case !slices.Contains([]Type{"", Strings, Addresses, Domains, Entities}, spec.Type):
+		return fmt.Errorf("the type %q is not string, address, domain or entity", spec.Type)
+	}
+	stamp := fmt.Sprintf("%q", spec)
+	for _, path := range spec.Files {
+		stamp += Stamp(string(path))
+	}
+	content := xxh3.HashString(fmt.Sprintf("%q%q", spec.Type, spec.Entries))
+	var except []*List
+	for _, other := range spec.Except {
+		if err := s.load(other, specs, previous, append(trail, name)); err != nil {
+			return err
+		}
+		stamp, content = stamp+s.lists[other].stamp, content*31+s.lists[other].content
+		except = append(except, s.lists[other].List)
+	}
+	if old := previous.lists[name]; old != nil && old.stamp == stamp {
+		s.lists[name] = old
+		return nil
+	}
+	l, err := New(cmp.Or(spec.Type, Strings), spec.Entries...)
+	if err != nil {
+		return err
+	}
+	l.except = except
+	for _, path := range spec.Files {
+		text, err := readFile(string(path))
+		if err == nil {
+			err = l.addFile(string(path), text)
+		}
+		if err != nil {
+			return err
+		}
+		content = xxh3.HashStringSeed(text, content)
+	}
+	s.lists[name] = &loaded{l, stamp, content}
+	return nil
+}
+
+// Stamp returns a string that changes when the file does.
+func Stamp(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err.Error()
+	}
+	return fmt.Sprintln(path, info.Size(), info.ModTime().UnixNano(), info.Mode())
+}
+
+// Get returns the named list, or nil.
+func (s Set) Get(name string) *List {
+	if l := s.lists[name]; l != nil {
+		return l.List
+	}
+	return nil
+}
+
+// Names returns the lists' names, sorted.
+func (s Set) Names() []string { return slices.Sorted(maps.Keys(s.lists)) }
+
+// Fingerprint changes when the content of any list does.
+func (s Set) Fingerprint() (sum uint64) {
+	for name, l := range s.lists {
+		sum += xxh3.HashStringSeed(name, l.content)
+	}
+	return sum
+}
