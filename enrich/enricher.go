@@ -18,10 +18,11 @@ import (
 type Enricher struct {
 	current atomic.Pointer[service]
 
-	loading sync.Mutex
-	seen    string // the files' stamp at the last call of Load
-	tried   string // and at the last attempt to load them
-	failure error  // of that attempt
+	loading  sync.Mutex
+	settings []byte // at the last call of Load
+	seen     string // the files' stamp then
+	tried    string // and at the last attempt to load them
+	failure  error  // of that attempt
 }
 
 // service is an engine in use.
@@ -49,14 +50,14 @@ func (e *Enricher) Load(_ context.Context, setup plugin.Setup) (plugin.Descripti
 	}
 	e.loading.Lock()
 	defer e.loading.Unlock()
-	current, stamp := e.current.Load(), string(setup.Settings)+settings.Heuristics.Stamp()
+	current, stamp := e.current.Load(), settings.Heuristics.Stamp()
 	if current != nil {
 		stamp += current.Set.ListStamp()
 	}
 	// A change must hold still from one call to the next. A half-saved file would
 	// otherwise rewrite every open alert, twice.
-	settled := stamp == e.seen
-	if e.seen = stamp; current == nil || settled && stamp != e.tried {
+	changed := stamp == e.seen && stamp != e.tried || !bytes.Equal(setup.Settings, e.settings)
+	if e.seen, e.settings = stamp, setup.Settings; current == nil || changed {
 		if e.failure = e.load(settings, setup.Snapshot); len(setup.Snapshot) == 0 {
 			e.tried = stamp
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/winnow/winnow/heuristics/expr"
 	"github.com/winnow/winnow/heuristics/layout"
 	"github.com/winnow/winnow/heuristics/list"
+	"github.com/winnow/winnow/plugin/spelling"
 )
 
 // ResultFields are the fields of the current pass that a condition can read.
@@ -112,7 +113,7 @@ func adjust(byID map[string]*Heuristic, s Settings, problems *Problems) {
 	ids := slices.Sorted(maps.Keys(byID))
 	for _, id := range slices.Concat(s.Disable, slices.Sorted(maps.Keys(s.Override))) {
 		if byID[id] == nil && !isShipped(id) {
-			problems.add(Place{}, DidYouMean(id, ids, ""), "the settings disable or override %q, but no heuristic has that id", id)
+			problems.add(Place{}, spelling.Hint(id, ids, ""), "the settings disable or override %q, but no heuristic has that id", id)
 		}
 	}
 	for id, o := range s.Override {
@@ -187,7 +188,7 @@ func (s *Set) addCondition(h *Heuristic, problems *Problems) {
 	if h.Condition, err = expr.Compile(h.When, s.schema, s.Lists); err != nil {
 		mistake, _ := errors.AsType[*expr.Error](err)
 		if mistake.List != "" {
-			mistake.Hint = DidYouMean(mistake.List, s.Lists.Names(), mistake.Hint)
+			mistake.Hint = spelling.Hint(mistake.List, s.Lists.Names(), mistake.Hint)
 		}
 		problems.add(h.source.within("when", mistake.Offset), mistake.Hint, "%s", mistake.Message)
 		return
@@ -212,9 +213,9 @@ func (s *Set) declares(h *Heuristic, field string) bool {
 
 func (s *Set) fieldHint(field string) string {
 	if layout.IsResult(field) {
-		return DidYouMean(field, ResultFields, "a condition can read "+strings.Join(ResultFields, ", "))
+		return spelling.Hint(field, ResultFields, "a condition can read "+strings.Join(ResultFields, ", "))
 	}
-	return DidYouMean(field, s.schema.Vocabulary().Paths(), "if the name is right, add fields: ["+field+"]")
+	return spelling.Hint(field, s.schema.Vocabulary().Paths(), "if the name is right, add fields: ["+field+"]")
 }
 
 // Schema returns the schema that the set reads alerts through. Others may add

@@ -15,6 +15,7 @@ import (
 
 	"github.com/winnow/winnow/heuristics/list"
 	"github.com/winnow/winnow/plugin"
+	"github.com/winnow/winnow/plugin/spelling"
 )
 
 // ListFile is a YAML document that defines lists beside the heuristics.
@@ -153,9 +154,10 @@ func (m mapping) checkShape(n *yaml.Node, t reflect.Type, problems *Problems) {
 	}
 	at := m.at(n.Line, n.Column)
 	switch {
-	case n.Kind == yaml.AliasNode || n.Tag == "!!null" || t.Kind() == reflect.Interface:
-	case strings.HasPrefix(n.Tag, "!") && !strings.HasPrefix(n.Tag, "!!") || n.Style&yaml.TaggedStyle != 0:
+	case n.Kind == yaml.AliasNode || t.Kind() == reflect.Interface:
+	case n.Kind == yaml.ScalarNode && at.startsWith('!'):
 		problems.add(at, "put the whole value in single quotes", "YAML takes a leading ! for a tag and drops it")
+	case n.Tag == "!!null":
 	case t.Kind() == reflect.Slice && n.Kind != yaml.SequenceNode:
 		problems.add(at, "write it as [a, b]", "expected a list")
 	case t.Kind() == reflect.Slice:
@@ -185,7 +187,7 @@ func (m mapping) checkKeys(n *yaml.Node, t reflect.Type, problems *Problems) {
 		case t.Kind() == reflect.Map:
 			m.checkShape(value, t.Elem(), problems)
 		case field < 0 && key.Value != "<<":
-			hint := DidYouMean(key.Value, keys, "the keys here are "+strings.Join(keys, ", "))
+			hint := spelling.Hint(key.Value, keys, "the keys here are "+strings.Join(keys, ", "))
 			problems.add(m.at(key.Line, key.Column), hint, "unknown key %q", key.Value)
 		case field >= 0 && value.Tag == "!!null" && (key.Value == "only" || key.Value == "except"):
 			problems.add(m.at(key.Line, key.Column), "indent the rules below it, or remove the key", "%s is empty", key.Value)

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Place is a position in a file. Lines and columns start at 1.
@@ -19,6 +17,16 @@ type Place struct {
 }
 
 func (p Place) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
+
+func (p Place) startsWith(want rune) bool {
+	column := 0
+	for _, r := range p.Excerpt {
+		if column++; column == p.Column {
+			return r == want
+		}
+	}
+	return false
+}
 
 // Problem is something wrong in a heuristic file.
 type Problem struct {
@@ -70,22 +78,4 @@ func (ps Problems) sort() {
 	slices.SortStableFunc(ps, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
-}
-
-// DidYouMean returns a hint that names the choice nearest to word, or otherwise
-// if none is near.
-func DidYouMean(word string, choices []string, otherwise string) string {
-	best, limit := "", min(1+len(word)/4, 3)
-	for _, choice := range choices {
-		if gap := len(choice) - len(word); gap > limit || -gap > limit {
-			continue
-		}
-		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice)); d <= limit {
-			best, limit = choice, d-1
-		}
-	}
-	if best == "" {
-		return otherwise
-	}
-	return "did you mean " + best + "?"
 }

@@ -77,3 +77,18 @@ type Group struct {
 	// First and Last are zero where the documents have no time.
 	First, Last time.Time
 }
+
+// Add counts other's documents into g.
+func (g *Group) Add(other Group) {
+	g.Count += other.Count
+	if g.First.IsZero() || !other.First.IsZero() && other.First.Before(g.First) {
+		g.First = other.First
+	}
+	if other.Last.After(g.Last) {
+		g.Last = other.Last
+	}
+}
+
+// Progress is told how far a stage of a long job has come. A total of 0 is not
+// known. It may be called often, and from several goroutines.
+type Progress func(stage string, done, total int)

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/winnow/winnow/plugin/document"
 )
 
@@ -35,6 +37,12 @@ type Source struct {
 func (s *Source) UnmarshalText(path []byte) error {
 	*s = Source{From: string(path)}
 	return nil
+}
+
+// UnmarshalJSON reads the long form, which UnmarshalText would otherwise hide.
+func (s *Source) UnmarshalJSON(text []byte) error {
+	type plain Source
+	return json.Unmarshal(text, (*plain)(s))
 }
 
 // source is a Source bound to slots of the reader.

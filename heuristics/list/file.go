@@ -113,8 +113,8 @@ func (r *ranking) add(line string) error {
 
 func (l *List) addWarninglist(text string) error {
 	var file struct {
-		Type       string    `json:"type"`
-		List       *[]string `json:"list"`
+		Type string    `json:"type"`
+		List *[]string `json:"list"`
 	}
 	if err := json.Unmarshal([]byte(text), &file); err != nil {
 		return fmt.Errorf("not a MISP warninglist: %w", err)

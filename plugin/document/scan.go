@@ -142,7 +142,7 @@ func (s *scanner) str(i int) int {
 		for i+8 <= len(data) {
 			w := binary.LittleEndian.Uint64(data[i:])
 			// Flipping bit 1 moves the quote to 0x20, just above the control characters.
-			stops := ((w ^ ones*2) - ones*0x21 | (w ^ ones*'\\') - ones) &^ w & highs
+			stops := (((w ^ ones*2) - ones*0x21) | ((w ^ ones*'\\') - ones)) &^ w & highs
 			if stops != 0 {
 				i += bits.TrailingZeros64(stops) / 8
 				break

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/winnow/winnow/enrich"
+	"github.com/winnow/winnow/host/cluster"
+	"github.com/winnow/winnow/host/config"
+	"github.com/winnow/winnow/host/console"
+	"github.com/winnow/winnow/host/supervisor"
+	"github.com/winnow/winnow/plugin"
+)
+
+type (
+	// Connection and Scoring name the parts of the settings that packages own.
+	Connection = cluster.Settings
+	Scoring    = enrich.Settings
+)
+
+// settings is the whole configuration.
+type settings struct {
+	Connection
+	Scoring
+	Index         string           `json:"index" doc:"The alerts: an index pattern, alias or data stream."`
+	Since         *plugin.Duration `json:"since" doc:"How far back to start. 0 is everything."`
+	IngestGuard   bool             `json:"ingest_guard" doc:"Set an ingest pipeline that keeps winnow's mapping from getting an alert rejected."`
+	PluginTimeout plugin.Duration  `json:"plugin_timeout" doc:"How long an enricher has for one batch."`
+}
+
+func defaults() settings {
+	return settings{
+		Scoring: enrich.Defaults(), Index: ".alerts-security.alerts-*,wazuh-alerts-4.x-*",
+		IngestGuard: true, PluginTimeout: plugin.Duration(supervisor.DefaultTimeout),
+	}
+}
+
+// app is what every command shares.
+type app struct {
+	settings
+	sources config.Sources
+	console *console.Console
+	log     *slog.Logger
+}
+
+func newApp() *app {
+	c := console.New(os.Stderr)
+	return &app{console: c, log: slog.New(c), sources: config.Sources{Environ: os.Environ(), Flags: map[string]string{}}}
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use: "winnow", Short: "Rank security alerts without throwing any away", Version: buildVersion(),
+		SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
+			cmd.Flags().VisitAll(a.noteFlag)
+			a.settings, err = a.load()
+			return err
+		},
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	flags := root.PersistentFlags()
+	flags.StringVarP(&a.sources.File, "config", "c", os.Getenv("WINNOW_CONFIG"), "read settings from this YAML `file`")
+	setting(flags, "heuristics", "heuristics.dir", "use the heuristics in this `folder` instead of the shipped pack")
+	root.AddCommand(a.enrichCommand(), a.runCommand())
+	return root
+}
+
+// setting adds a flag that sets a key of the settings.
+func setting(flags *pflag.FlagSet, name, key, usage string) {
+	flags.String(name, "", usage)
+	flags.Lookup(name).Annotations = map[string][]string{"key": {key}}
+}
+
+// noteFlag passes on a setting's flag, or else the variable named after the flag.
+func (a *app) noteFlag(f *pflag.Flag) {
+	for _, key := range f.Annotations["key"] {
+		if f.Changed {
+			a.sources.Flags[key] = f.Value.String()
+		} else if value := os.Getenv(config.Variable(f.Name)); value != "" {
+			a.sources.Flags[key] = value
+		}
+	}
+}
+
+func clusterFlags(cmd *cobra.Command) *cobra.Command {
+	flags := cmd.Flags()
+	setting(flags, "url", "url", "the cluster's `address`")
+	setting(flags, "index", "index", "the alerts' index `pattern`, alias or data stream (default: Elastic Security's and Wazuh's)")
+	setting(flags, "api-key-file", "api_key_file", "read the API key from this `file`")
+	setting(flags, "username", "username", "the `user` for basic authentication")
+	setting(flags, "password-file", "password_file", "read the password from this `file`")
+	setting(flags, "ca-file", "ca_file", "trust the certificates in this `file`")
+	return cmd
+}
+
+func (a *app) load() (settings, error) {
+	s := defaults()
+	err := a.sources.Load(&s)
+	return s, err
+}
+
+func (s settings) forEnricher() ([]byte, error) {
+	return json.Marshal(s.Scoring, json.Deterministic(true))
+}
+
+// self starts this program as the built-in enricher.
+func self() (*exec.Cmd, error) {
+	path, err := os.Executable()
+	return &exec.Cmd{Path: path, Args: []string{path, "plugin"}}, err
+}
+
+func (a *app) startEnricher(ctx context.Context) (*supervisor.Supervisor, error) {
+	text, err := a.forEnricher()
+	if err != nil {
+		return nil, err
+	}
+	return supervisor.Start(ctx, supervisor.Options{Command: self, Settings: text, Timeout: time.Duration(a.PluginTimeout), Log: a.log})
+}

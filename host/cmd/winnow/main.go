@@ -1,0 +1,57 @@
+// Command winnow adds a policy score and the verdicts of three models to
+// security alerts. This package holds only flags and wiring.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"strings"
+	"syscall"
+
+	"github.com/winnow/winnow/enrich"
+	"github.com/winnow/winnow/plugin"
+	"github.com/winnow/winnow/plugin/document"
+)
+
+func main() {
+	if plugin.Launched() {
+		plugin.Serve(&enrich.Enricher{})
+		return
+	}
+	os.Exit(run())
+}
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal kills
+	a := newApp()
+	err := a.root().ExecuteContext(ctx)
+	a.console.Done()
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	prefix := "winnow: "
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintln(os.Stderr, prefix+document.Printable(line))
+		prefix = ""
+	}
+	return 1
+}
+
+// version is set by the linker in release builds.
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return info.Main.Version
+	}
+	return version
+}

@@ -1,0 +1,184 @@
+// Package follow enriches alerts in place on a cluster.
+//
+// [Follower.Once] makes one pass over an index pattern, and [Follower.Run]
+// follows it. A follower keeps no state of its own: each result carries a seal
+// (seal.go) that says whether it is winnow's and up to date. One alert's way
+// from the search reply to the bulk request is writer.go.
+package follow
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/winnow/winnow/host/cluster"
+	"github.com/winnow/winnow/host/supervisor"
+	"github.com/winnow/winnow/plugin"
+)
+
+const (
+	// batchBytes bounds the alerts that one writer holds, and so the memory.
+	batchBytes = 4 << 20
+	// batchIndices keeps the list of a batch's indices short enough for a URL.
+	batchIndices = 20
+	// passWriters is how many batches of a backlog are on their way at once.
+	passWriters = 2
+)
+
+// Options configure a follower.
+type Options struct {
+	Client   *cluster.Client
+	Enricher *supervisor.Supervisor
+	// Index is an index pattern, alias or data stream.
+	Index string
+	// Since is how far back to start. Zero takes everything.
+	Since time.Duration
+	// Guard installs the ingest pipeline of [cluster.Client.Guard].
+	Guard bool
+	// Settings returns the enricher's settings as they are now, for reloads.
+	Settings func() ([]byte, error)
+	Log      *slog.Logger
+	Progress plugin.Progress
+}
+
+// A Follower enriches the alerts of one index pattern.
+type Follower struct {
+	Options
+	indices   *indices
+	tally     tally
+	noRefresh sync.Once
+}
+
+// New returns a follower.
+func New(o Options) *Follower {
+	f := &Follower{Options: o}
+	f.indices = &indices{Options: &f.Options, byName: map[string]*index{}}
+	return f
+}
+
+// start returns the start of the window as of now, or zero.
+func (f *Follower) start() time.Time {
+	if f.Since == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(-f.Since)
+}
+
+// Once gives every alert that is there its result. If some could not be
+// written, it returns an error beside the summary.
+func (f *Follower) Once(ctx context.Context) (Summary, error) {
+	began := time.Now()
+	found, err := f.indices.resolve(ctx)
+	if err == nil && len(found) == 0 {
+		err = fmt.Errorf("no index matches %q", f.Index)
+	}
+	if err != nil {
+		return Summary{}, err
+	}
+	var before counts
+	_, err = backoff.Retry(ctx, func() (struct{}, error) {
+		before = f.tally.read()
+		f.refresh(ctx, f.Index)
+		err := f.pass(ctx, cluster.Window(f.start(), time.Time{}), f.Progress)
+		if cluster.Lasting(err) {
+			err = backoff.Permanent(err)
+		}
+		return struct{}{}, err
+	}, backoff.WithBackOff(cluster.Pause()), backoff.WithMaxTries(4), backoff.WithMaxElapsedTime(0),
+		backoff.WithNotify(func(err error, _ time.Duration) { f.Log.Warn("starting the pass again", "cause", err) }))
+
+	// The last pass saw what earlier ones wrote as unchanged.
+	c := f.tally.read()
+	summary := Summary{
+		Written: c[Written], Unchanged: max(c[Unchanged]-before[Unchanged]-before[Written], 0),
+		Gone: c[Gone], Failed: c[Failed] - before[Failed], Took: time.Since(began),
+	}
+	if err == nil && summary.Failed > 0 {
+		err = errors.New("some alerts could not be written, for the causes above")
+	}
+	return summary, err
+}
+
+// pass processes every alert that matches, in no particular order.
+func (f *Follower) pass(ctx context.Context, query cluster.Query, progress plugin.Progress) error {
+	group, working := errgroup.WithContext(ctx)
+	batches := make(chan []cluster.Hit)
+	for range passWriters {
+		group.Go(func() error {
+			w := &writer{Follower: f}
+			defer w.refresh(ctx)
+			for hits := range batches {
+				if err := w.process(working, hits); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	group.Go(func() error {
+		defer close(batches)
+		done := 0
+		b := batcher{flush: func(hits []cluster.Hit) error {
+			select {
+			case batches <- hits:
+				return nil
+			case <-working.Done():
+				return working.Err()
+			}
+		}}
+		return b.finish(f.Client.Scroll(working, cluster.Search{Index: f.Index, Query: query}, func(hit cluster.Hit, total int) error {
+			if done%cluster.PageSize == 0 {
+				progress("enriching alerts", done, total)
+			}
+			done++
+			return b.add(hit)
+		}))
+	})
+	return group.Wait()
+}
+
+// batcher groups hits into batches of bounded size.
+type batcher struct {
+	flush func([]cluster.Hit) error
+	hits  []cluster.Hit
+	bytes int
+	names map[string]bool
+}
+
+func (b *batcher) add(hit cluster.Hit) error {
+	if b.hits == nil {
+		b.names = map[string]bool{}
+	}
+	b.hits, b.bytes, b.names[hit.Index] = append(b.hits, hit), b.bytes+len(hit.Source), true
+	if len(b.hits) < cluster.PageSize && b.bytes < batchBytes && len(b.names) < batchIndices {
+		return nil
+	}
+	return b.finish(nil)
+}
+
+// finish flushes the hits that wait, unless the search that found them failed.
+func (b *batcher) finish(err error) error {
+	hits := b.hits
+	if b.hits, b.bytes = nil, 0; err != nil || len(hits) == 0 {
+		return err
+	}
+	return b.flush(hits)
+}
+
+// refresh is a courtesy: without it, writes show at the index's next own refresh.
+func (f *Follower) refresh(ctx context.Context, patterns ...string) {
+	if len(patterns) > batchIndices {
+		patterns = []string{f.Index}
+	}
+	if err := f.Client.Refresh(ctx, patterns...); cluster.Lasting(err) {
+		f.noRefresh.Do(func() {
+			f.Log.Warn("cannot refresh, so results show later; grant the maintenance privilege", "cause", err)
+		})
+	}
+}

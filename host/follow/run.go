@@ -1,0 +1,222 @@
+package follow
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/winnow/winnow/host/cluster"
+	"github.com/winnow/winnow/plugin"
+)
+
+const (
+	pollEvery   = 250 * time.Millisecond
+	reloadEvery = time.Second
+	// headStart is how far before the start the live lane looks while the backlog
+	// lane is busy with the rest.
+	headStart = 5 * time.Minute
+	// auditShare is the inverse of the share of time that an audit may take.
+	auditShare = 50
+)
+
+// run is one call of Run. Its lanes work side by side, so none waits for another:
+//
+//   - live writes the alerts that lack their index's token, newest first.
+//   - backlog passes over the window at the start, and over its open alerts when
+//     the revision changes.
+//   - audit finds alerts that came with a seal copied from another.
+//   - reload watches the settings and the enricher's files.
+type run struct {
+	*Follower
+	began, from time.Time
+	caughtUp    atomic.Bool
+}
+
+// Run follows the index pattern until ctx ends, which is no error. It outlasts
+// any failure of the cluster but a refusal of its credentials or privileges.
+func (f *Follower) Run(ctx context.Context) error {
+	r := &run{Follower: f, began: time.Now(), from: f.start()}
+	back := "from the first alert"
+	if f.Since > 0 {
+		back = strings.Replace(plugin.Duration(f.Since).String(), "d", " days", 1) + " back"
+	}
+	f.Log.Info("following alerts, starting "+back+"; --since changes that", "cluster", f.Client.Address, "index", f.Index)
+	group, working := errgroup.WithContext(ctx)
+	lane := func(name string, step func(context.Context) (time.Duration, error)) {
+		group.Go(func() error { return r.repeat(working, name, step) })
+	}
+	lane("following new alerts", r.live())
+	lane("working through the backlog", r.backlog())
+	lane("auditing recent seals", r.audit(func() time.Time { return time.Now().Add(-headStart).Truncate(time.Minute) }))
+	lane("auditing seals", r.audit(func() time.Time { return r.from }))
+	lane("reloading", r.reload())
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// repeat calls step, which says how long to wait before the next call. After an
+// error it backs off, and logs each new cause once.
+func (r *run) repeat(ctx context.Context, name string, step func(context.Context) (time.Duration, error)) error {
+	pause, reported := cluster.Pause(), ""
+	pause.MaxInterval = 3 * time.Second
+	for {
+		wait, err := step(ctx)
+		switch {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case cluster.Lasting(err):
+			return err
+		case err != nil:
+			if wait = pause.NextBackOff(); reported != err.Error() {
+				reported = err.Error()
+				r.Log.Error(name+" failed and will be tried again", "cause", err)
+			}
+		case reported != "":
+			r.Log.Info(name + " works again")
+			reported = ""
+			pause.Reset()
+		}
+		if !sleep(ctx, wait) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (r *run) live() func(context.Context) (time.Duration, error) {
+	w := &writer{Follower: r.Follower}
+	var resolved time.Time
+	return func(ctx context.Context) (time.Duration, error) {
+		if time.Since(resolved) > time.Minute {
+			found, err := r.indices.resolve(ctx)
+			if err != nil {
+				return 0, err
+			}
+			if len(found) == 0 && resolved.IsZero() {
+				r.Log.Warn("no index matches yet; waiting for one", "index", r.Index)
+			}
+			resolved = time.Now()
+		}
+		from := r.from
+		if recent := r.began.Add(-headStart); !r.caughtUp.Load() && recent.After(from) {
+			from = recent
+		}
+		// The query stays the same from poll to poll, so the cluster answers the
+		// count from its cache and scans nothing until an index changes.
+		query := cluster.All(cluster.Window(from, time.Time{}), cluster.None(r.indices.marked()), r.indices.writable())
+		waiting, err := r.Client.Count(ctx, r.Index, query)
+		if err != nil || waiting == 0 {
+			return pollEvery, err
+		}
+		b := batcher{flush: func(hits []cluster.Hit) error { return w.process(ctx, hits) }}
+		seen, err := r.Client.Newest(ctx, cluster.Search{Index: r.Index, Query: query}, b.add)
+		err = b.finish(err)
+		more := seen == cluster.PageSize && len(w.touched) > 0
+		if w.refresh(ctx); more {
+			return 0, err
+		}
+		return pollEvery, err
+	}
+}
+
+func (r *run) backlog() func(context.Context) (time.Duration, error) {
+	done := ""
+	return func(ctx context.Context) (time.Duration, error) {
+		plan := r.Enricher.Plan()
+		if plan.Revision == done {
+			return reloadEvery, nil
+		}
+		query, what := cluster.Window(r.from, time.Time{}), "caught up with the backlog"
+		if r.caughtUp.Load() {
+			query, what = cluster.All(cluster.Window(r.start(), time.Time{}), cluster.None(cluster.Matches(plan.Closed)...)), "scored the open alerts again"
+			r.refresh(ctx, r.Index)
+		}
+		began, read, logged := time.Now(), 0, time.Now()
+		err := r.pass(ctx, query, func(_ string, done, total int) {
+			if read = total; time.Since(logged) > 30*time.Second {
+				logged = time.Now()
+				r.Log.Info("working through the backlog", "done", done, "total", total)
+			}
+		})
+		if err == nil {
+			r.Log.Info(what, "alerts", read, "took", time.Since(began).Round(time.Millisecond))
+			done = plan.Revision
+			r.caughtUp.Store(true)
+		}
+		return 0, err
+	}
+}
+
+// audit checks that each sealed alert since a time carries its own seal. It
+// reads only the seals, only when their number has changed, and rests in between.
+func (r *run) audit(since func() time.Time) func(context.Context) (time.Duration, error) {
+	w := &writer{Follower: r.Follower}
+	audited := 0
+	var auditedFrom time.Time
+	return func(ctx context.Context) (time.Duration, error) {
+		began, from := time.Now(), since()
+		if from.Before(r.from) {
+			from = r.from
+		}
+		query := cluster.All(cluster.Window(from, time.Time{}), r.indices.marked(), r.indices.writable())
+		count, err := r.Client.Count(ctx, r.Index, query)
+		if err != nil || !r.caughtUp.Load() || count == 0 || count == audited && from.Equal(auditedFrom) {
+			return time.Second, err
+		}
+		indices, err := r.indices.resolve(ctx)
+		if err != nil {
+			return 0, err
+		}
+		b := batcher{flush: func(hits []cluster.Hit) error {
+			whole, err := r.Client.Reread(ctx, hits)
+			if err != nil {
+				return err
+			}
+			return w.process(ctx, whole)
+		}}
+		err = b.finish(r.Client.Scroll(ctx, cluster.Search{Index: r.Index, Query: query, Keywords: []string{sealField}}, func(hit cluster.Hit, _ int) error {
+			if ix := indices[hit.Index]; ix != nil {
+				own := ownerPrefix(ix.UUID, hit.ID)
+				if slices.ContainsFunc(hit.Fields[sealField], func(v string) bool { return strings.HasPrefix(v, own) }) {
+					return nil
+				}
+			}
+			b.bytes += batchBytes / 100 // its source is yet to come
+			return b.add(hit)
+		}))
+		if w.refresh(ctx); err == nil {
+			audited, auditedFrom = count, from
+		}
+		return max(time.Second, auditShare*time.Since(began)), err
+	}
+}
+
+func (r *run) reload() func(context.Context) (time.Duration, error) {
+	var previous []byte
+	reported, revision := "", r.Enricher.Plan().Revision
+	return func(ctx context.Context) (time.Duration, error) {
+		settings, err := r.Settings()
+		// Like the enricher's files, new settings must hold still for one turn.
+		if err == nil && !slices.Equal(settings, previous) {
+			previous = settings
+			return reloadEvery, nil
+		}
+		if err == nil {
+			err = r.Enricher.Reload(ctx, settings)
+		}
+		if err != nil && ctx.Err() == nil && reported != err.Error() {
+			reported = err.Error()
+			r.Log.Error("not reloaded; the old heuristics and settings stay in force", "cause", err)
+		}
+		if now := r.Enricher.Plan().Revision; err == nil && (now != revision || reported != "") {
+			r.Log.Info("reloaded", "revision", now)
+			reported, revision = "", now
+		}
+		return reloadEvery, nil
+	}
+}

@@ -1,0 +1,174 @@
+package supervisor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os/exec"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/winnow/winnow/plugin"
+)
+
+const (
+	// loadTimeout allows for lists and models of hundreds of megabytes.
+	loadTimeout = 2 * time.Minute
+	// restartTries is how often one call tries to restart the enricher.
+	restartTries = 5
+)
+
+// A Command returns the command that starts an enricher, afresh for each start.
+type Command func() (*exec.Cmd, error)
+
+// process is one run of an enricher.
+type process struct {
+	*plugin.Client
+	stop func()
+}
+
+func launch(command Command, log *slog.Logger) (*process, error) {
+	cmd, err := command()
+	if err != nil {
+		return nil, err
+	}
+	dieWithParent(cmd)
+	client, stop, err := plugin.Launch(cmd, &stderrLog{log: log})
+	if err != nil {
+		return nil, fmt.Errorf("starting the enricher: %w", err)
+	}
+	return &process{client, sync.OnceFunc(stop)}, nil
+}
+
+// stderrLog logs the start of what an enricher prints, such as a panic's trace.
+type stderrLog struct {
+	log   *slog.Logger
+	lines atomic.Int64
+}
+
+func (s *stderrLog) Write(p []byte) (int, error) {
+	for line := range strings.Lines(string(p)) {
+		if line = strings.TrimSpace(line); line != "" && s.lines.Add(1) <= 20 {
+			s.log.Warn("the enricher printed", "line", line[:min(len(line), 500)])
+		}
+	}
+	return len(p), nil
+}
+
+// keeper keeps one enricher running.
+type keeper struct {
+	command Command
+	log     *slog.Logger
+	// described is the last description, and faults counts the processes lost.
+	described atomic.Pointer[plugin.Description]
+	faults    atomic.Int64
+
+	mu       sync.Mutex
+	current  *process
+	settings []byte // the last that loaded
+	pause    *backoff.ExponentialBackOff
+	closed   bool
+}
+
+func newKeeper(ctx context.Context, command Command, settings []byte, log *slog.Logger) (*keeper, error) {
+	k := &keeper{command: command, log: log, settings: settings, pause: backoff.NewExponentialBackOff()}
+	k.pause.InitialInterval, k.pause.Multiplier, k.pause.MaxInterval = 25*time.Millisecond, 2, 10*time.Second
+	k.pause.Reset()
+	return k, k.start(ctx, nil)
+}
+
+func (k *keeper) start(ctx context.Context, snapshot []byte) error {
+	p, err := launch(k.command, k.log)
+	if err != nil {
+		return err
+	}
+	description, err := p.load(ctx, plugin.Setup{Settings: k.settings, Snapshot: snapshot})
+	if err != nil {
+		p.stop()
+		return err
+	}
+	k.current = p
+	k.described.Store(&description)
+	return nil
+}
+
+func (p *process) load(ctx context.Context, setup plugin.Setup) (plugin.Description, error) {
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	return p.Load(ctx, setup)
+}
+
+// running returns the process, restarting it with back-off if it was lost.
+func (k *keeper) running(ctx context.Context) (*process, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	err := errors.New("the host is stopping")
+	for try := 0; k.current == nil; try++ {
+		if k.closed || try == restartTries {
+			return nil, fmt.Errorf("restarting the enricher: %w", err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(k.pause.NextBackOff()):
+		}
+		err = k.start(ctx, k.described.Load().Snapshot)
+	}
+	return k.current, nil
+}
+
+// worked notes that the process answered, which ends the back-off.
+func (k *keeper) worked() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.pause.Reset()
+}
+
+// discard kills a process that failed.
+func (k *keeper) discard(p *process, cause error) {
+	p.stop()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.current == p {
+		k.current = nil
+		k.faults.Add(1)
+		k.log.Warn("restarting the enricher", "cause", cause)
+	}
+}
+
+// reload gives the enricher the settings. After an error the old ones stay.
+func (k *keeper) reload(ctx context.Context, settings []byte) error {
+	p, err := k.running(ctx)
+	if err != nil {
+		return err
+	}
+	description, err := p.load(ctx, plugin.Setup{Settings: settings})
+	if _, refused := errors.AsType[*plugin.RefusedError](err); refused || ctx.Err() != nil {
+		return err
+	}
+	if err != nil {
+		k.discard(p, err)
+		return nil // logged by discard, and no fault of the settings
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.current == p {
+		k.settings = settings
+		k.described.Store(&description)
+	}
+	return nil
+}
+
+func (k *keeper) close() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.closed = true; k.current != nil {
+		k.current.stop()
+		k.current = nil
+	}
+}

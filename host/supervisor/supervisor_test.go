@@ -1,0 +1,169 @@
+package supervisor_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/winnow/winnow/host/supervisor"
+	"github.com/winnow/winnow/plugin"
+)
+
+// The test binary is also the enricher, so every test crosses a real process boundary.
+func TestMain(m *testing.M) {
+	if plugin.Launched() {
+		plugin.Serve(&moody{})
+		return
+	}
+	os.Exit(m.Run())
+}
+
+// moody does what each alert tells it to. Its revision is its settings.
+type moody struct {
+	sync.Mutex
+	revision string
+}
+
+func (m *moody) Load(_ context.Context, setup plugin.Setup) (plugin.Description, error) {
+	if string(setup.Settings) == "bad" {
+		return plugin.Description{}, errors.New("bad settings")
+	}
+	m.Lock()
+	defer m.Unlock()
+	m.revision = string(setup.Settings)
+	return plugin.Description{Revision: m.revision, Reads: []string{"do"}, Writes: []plugin.Field{{Path: "ok", Type: plugin.Boolean}}}, nil
+}
+
+func (m *moody) Enrich(_ context.Context, batch plugin.Batch) (results [][]byte, _ error) {
+	m.Lock()
+	defer m.Unlock()
+	if batch.Revision != m.revision {
+		return nil, plugin.ErrStale
+	}
+	for _, alert := range batch.Alerts {
+		says, result := func(word string) bool { return bytes.Contains(alert, []byte(word)) }, `{"ok":true}`
+		switch {
+		case says("always") || says("crash") && batch.Failure == "":
+			os.Exit(3)
+		case batch.Failure != "":
+			result = fmt.Sprintf(`{"risk":47,"error":%q}`, batch.Failure)
+		case says("freeze"):
+			_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+			select {}
+		case says("garble"):
+			result = `{"ok":true}` + "\n" + `{"delete":{}}`
+		case says("env"):
+			result = fmt.Sprintf(`{"secret":%q}`, os.Getenv("SECRET"))
+		case says("size"):
+			result = fmt.Sprintf(`{"over":%v}`, len(slices.Concat(batch.Alerts...)) > plugin.MaxBatch)
+		}
+		results = append(results, []byte(result))
+	}
+	return results, nil
+}
+
+func (m *moody) Train(ctx context.Context, lesson plugin.Lesson, history plugin.Source) (string, error) {
+	count := int64(0)
+	err := history.Groups(ctx, plugin.Query{Fields: []string{"user"}}, func(g plugin.Group) error {
+		count += g.Count
+		return nil
+	})
+	return fmt.Sprintf("%s learnt from %d", lesson.Model, count), err
+}
+
+func self() (*exec.Cmd, error) { return exec.Command(os.Args[0]), nil }
+
+func start(t *testing.T, change func(*supervisor.Options)) *supervisor.Supervisor {
+	t.Helper()
+	o := supervisor.Options{Command: self, Settings: []byte("one"), Timeout: time.Second, Log: slog.New(slog.DiscardHandler)}
+	if change != nil {
+		change(&o)
+	}
+	s, err := supervisor.Start(t.Context(), o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Close)
+	return s
+}
+
+func enrich(t *testing.T, s *supervisor.Supervisor, orders ...string) string {
+	t.Helper()
+	var alerts [][]byte
+	for _, order := range orders {
+		alerts = append(alerts, fmt.Appendf(nil, `{"do":%q}`, order))
+	}
+	results, err := s.Enrich(t.Context(), s.Plan(), alerts)
+	if err != nil {
+		t.Error(err)
+	}
+	return string(bytes.Join(results, []byte(" ")))
+}
+
+func TestOnlyTheCulpritIsSingledOut(t *testing.T) {
+	for order, want := range map[string]string{
+		"crash":                    `{"risk":47,"error":"the enricher crashed"}`,
+		"freeze":                   `{"risk":47,"error":"the enricher did not answer in time"}`,
+		"always":                   `{"error":"the enricher crashed"}`,
+		"garble":                   `{"error":"the enricher's result is not a JSON object on one line"}`,
+		strings.Repeat("x", 8<<20): `{"error":"over the limit of 8 MB"}`,
+	} {
+		t.Run(order[:5], func(t *testing.T) {
+			t.Parallel()
+			s := start(t, nil)
+			var bystander sync.WaitGroup
+			bystander.Go(func() {
+				for range 20 {
+					if got := enrich(t, s, "fine"); got != `{"ok":true}` {
+						t.Errorf("another caller got %s", got)
+					}
+				}
+			})
+			if got, want := enrich(t, s, "fine", order, "fine"), `{"ok":true} `+want+` {"ok":true}`; got != want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+			bystander.Wait()
+		})
+	}
+}
+
+func TestEnricherGetsNoEnvironment(t *testing.T) {
+	t.Setenv("SECRET", "hunter2")
+	if got := enrich(t, start(t, nil), "env"); got != `{"secret":""}` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestBatchesAreBoundedInBytes(t *testing.T) {
+	got := enrich(t, start(t, nil), slices.Repeat([]string{"size" + strings.Repeat(" ", 300_000)}, 20)...)
+	if strings.Count(got, `{"over":false}`) != 20 {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestReload(t *testing.T) {
+	s := start(t, nil)
+	old := s.Plan()
+	if err := s.Reload(t.Context(), []byte("two")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.Enrich(t.Context(), old, [][]byte{[]byte("{}")}); !errors.Is(err, plugin.ErrStale) {
+		t.Errorf("alerts cut for the old plan got %v", err)
+	}
+	if err := s.Reload(t.Context(), []byte("bad")); fmt.Sprint(err) != "bad settings" {
+		t.Errorf("got %v", err)
+	}
+	if enrich(t, s, "crash"); s.Plan().Revision != "two" || enrich(t, s, "fine") != `{"ok":true}` {
+		t.Error("the last good settings did not outlast a bad reload and a restart")
+	}
+}
