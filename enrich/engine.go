@@ -14,6 +14,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/zeebo/xxh3"
 
+	"github.com/winnow/winnow/enrich/device"
+	"github.com/winnow/winnow/enrich/feedback"
+	"github.com/winnow/winnow/enrich/model"
+	"github.com/winnow/winnow/enrich/peer"
 	"github.com/winnow/winnow/heuristics"
 	"github.com/winnow/winnow/heuristics/layout"
 	"github.com/winnow/winnow/heuristics/list"
@@ -22,19 +26,21 @@ import (
 // scoringFormat is the version of the result's fields. It leads winnow.version.
 const scoringFormat = 1
 
-// An Engine holds compiled heuristics and settings. It is safe for concurrent use.
+// An Engine holds compiled heuristics, settings and models. It is safe for concurrent use.
 type Engine struct {
 	Settings Settings
 	Set      *heuristics.Set
-	// Notes tell the operator what is in force.
-	Notes []string
+	Models   Models
+	// Peer, Device and Feedback read from alerts what each model needs.
+	Peer     *peer.Reader
+	Device   *device.Reader
+	Feedback *feedback.Reader
 
-	files     []heuristics.File
-	views     []view // the general one, then the audiences by name
-	protected []protection
-	refs      refs
-	revision  string
-	version   string
+	files             []heuristics.File
+	views             []view // the general one, then the audiences by name
+	protected         []protection
+	refs              refs
+	revision, version string
 }
 
 // protection is one of the guard's lists that has entries.
@@ -49,15 +55,25 @@ type refs struct {
 	users, hosts, addresses          layout.Ref
 	entities                         []layout.Ref
 	score, triggered                 layout.Ref
+
+	expectation, outcome, group, kind, firstAccess, discountable layout.Ref
+	anomalous, strangeness, device                               layout.Ref
+	dismissed, confirmed, noise, likelyDismissed                 layout.Ref
+	// repeats is set if any heuristic reads the counts of repeats.
+	repeats bool
 }
 
-// NewEngine loads the heuristics that the settings choose.
+// NewEngine loads the heuristics and models that the settings choose.
 func NewEngine(s Settings) (*Engine, error) {
 	files, err := heuristics.Read(s.Heuristics)
 	if err != nil {
 		return nil, err
 	}
-	return newEngine(s, files, nil)
+	e, err := newEngine(s, files, nil)
+	if err != nil {
+		return nil, err
+	}
+	return e.WithModels(LoadModels(model.Store(s.Models), Models{})), nil
 }
 
 func newEngine(s Settings, files []heuristics.File, previous *Engine) (*Engine, error) {
@@ -85,8 +101,13 @@ func newEngine(s Settings, files []heuristics.File, previous *Engine) (*Engine, 
 			e.protected = append(e.protected, protection{name, l})
 		}
 	}
+	catalog, err := s.Peer.Compile()
+	if err != nil {
+		return nil, err
+	}
 	e.addRefs()
-	e.addNotes()
+	schema := set.Schema()
+	e.Peer, e.Device, e.Feedback = catalog.NewReader(schema), device.NewReader(schema, set.Lists.Get("inventory")), s.Feedback.NewReader(schema)
 	return e, e.fingerprint()
 }
 
@@ -111,33 +132,61 @@ var EntityFields = []string{"user.name", "host.name", "source.ip", "destination.
 
 func (e *Engine) addRefs() {
 	ref := e.Set.Schema().Ref
+	_, dismissed := e.Set.Schema().Lookup("winnow.repeats.dismissed")
+	_, confirmed := e.Set.Schema().Lookup("winnow.repeats.confirmed")
 	e.refs = refs{
 		risk: ref("alert.risk"), severity: ref("alert.severity"), ruleID: ref("alert.rule.id"), ruleName: ref("alert.rule.name"),
 		score: ref("winnow.policy.score"), triggered: ref("winnow.policy.heuristics"),
+		users:       ref("alert.users"),
+		expectation: ref("winnow.peer.expectation"), outcome: ref("winnow.peer.outcome"), group: ref("winnow.peer.group"),
+		kind: ref("winnow.peer.kind"), firstAccess: ref("winnow.peer.first_access"), discountable: ref("winnow.peer.discountable"),
+		anomalous: ref("winnow.device.anomalous"), strangeness: ref("winnow.device.score"), device: ref("winnow.device.name"),
+		dismissed: ref("winnow.repeats.dismissed"), confirmed: ref("winnow.repeats.confirmed"), repeats: dismissed || confirmed,
+		noise: ref("winnow.feedback.noise"), likelyDismissed: ref("winnow.feedback.likely_dismissed"),
 	}
 	for _, field := range EntityFields {
 		e.refs.entities = append(e.refs.entities, ref(field))
 	}
 	if len(e.protected) > 0 {
-		e.refs.users, e.refs.hosts, e.refs.addresses = ref("alert.users"), ref("alert.hosts"), ref("alert.addresses")
+		e.refs.hosts, e.refs.addresses = ref("alert.hosts"), ref("alert.addresses")
 	}
 }
 
-func (e *Engine) addNotes() {
+// Notes tell the operator what is in force, and what the models cannot do yet.
+func (e *Engine) Notes() (notes []string) {
 	if dir := e.Settings.Heuristics.Dir; dir != "" {
 		own := slices.DeleteFunc(slices.Clone(e.Set.Heuristics), func(h *heuristics.Heuristic) bool { return h.Shipped })
-		e.Notes = append(e.Notes, fmt.Sprintf("the heuristics in %s (%d) replace the shipped pack", dir, len(own)))
+		notes = append(notes, fmt.Sprintf("the heuristics in %s (%d) replace the shipped pack", dir, len(own)))
 	}
 	if e.Settings.Suspend {
-		e.Notes = append(e.Notes, "every discount is suspended")
+		notes = append(notes, "every discount is suspended")
 	}
+	if m := e.Models.Device.Model; m != nil && m.Why != "" {
+		notes = append(notes, "device names are not judged: "+m.Why)
+	}
+	if m := e.Models.Feedback.Model; m != nil {
+		if _, err := e.Feedback.NewScorer(m); err != nil {
+			notes = append(notes, err.Error())
+		} else if lacks := m.Lacks(); lacks != "" {
+			notes = append(notes, lacks)
+		}
+	}
+	return notes
 }
 
-// fingerprint hashes what affects results. File names do not, so two machines
-// with the same rules in different places agree.
+// WithModels returns a copy of e that uses other models.
+func (e *Engine) WithModels(m Models) *Engine {
+	with := *e
+	with.Models, with.version = m, e.revision+m.fingerprint()
+	return &with
+}
+
+// fingerprint hashes what affects results, but for the models: a retrain rescores
+// nothing. File names are left out, so machines with the same rules agree.
 func (e *Engine) fingerprint() error {
 	s := e.Settings
-	s.Heuristics, s.Lists = heuristics.Settings{}, nil
+	s.Heuristics, s.Lists, s.Models, s.Training = heuristics.Settings{}, nil, "", model.Training{}
+	s.Peer.Users, s.Peer.Directory, s.Feedback = "", peer.DirectoryIndex{}, feedback.Settings{}
 	text, err := json.Marshal(s, json.Deterministic(true))
 	if err != nil {
 		return err

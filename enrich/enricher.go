@@ -4,36 +4,41 @@ import (
 	"bytes"
 	"context"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/winnow/winnow/enrich/model"
 	"github.com/winnow/winnow/heuristics"
 	"github.com/winnow/winnow/plugin"
 )
 
-// Enricher is the built-in [plugin.Enricher]. The zero value is ready to load.
+// Enricher is the built-in [plugin.Enricher] and [plugin.Trainer]. The zero value
+// is ready to load.
 type Enricher struct {
 	current atomic.Pointer[service]
+	tally   tally
 
 	loading  sync.Mutex
 	settings []byte // at the last call of Load
 	seen     string // the files' stamp then
 	tried    string // and at the last attempt to load them
 	failure  error  // of that attempt
+	snapshot []byte
 }
 
 // service is an engine in use.
 type service struct {
 	*Engine
-	description plugin.Description
-	scorers     sync.Pool
+	// idle holds scorers between batches, with their caches.
+	idle chan *Scorer
 }
 
-// closed matches the alerts that analysts are done with.
-var closed = []plugin.Match{{Field: "kibana.alert.workflow_status", Values: []string{"closed"}}}
+// Closed matches the alerts that analysts are done with.
+var Closed = []plugin.Match{{Field: "kibana.alert.workflow_status", Values: []string{"closed"}}}
 
 func decodeSettings(text []byte) (s Settings, err error) {
 	if err = json.Unmarshal(text, &s, json.RejectUnknownMembers(true)); err != nil {
@@ -50,25 +55,37 @@ func (e *Enricher) Load(_ context.Context, setup plugin.Setup) (plugin.Descripti
 	}
 	e.loading.Lock()
 	defer e.loading.Unlock()
-	current, stamp := e.current.Load(), settings.Heuristics.Stamp()
-	if current != nil {
-		stamp += current.Set.ListStamp()
+	var old *Engine
+	stamp := settings.Heuristics.Stamp()
+	if s := e.current.Load(); s != nil {
+		old, stamp = s.Engine, stamp+s.Set.ListStamp()
 	}
 	// A change must hold still from one call to the next. A half-saved file would
 	// otherwise rewrite every open alert, twice.
-	changed := stamp == e.seen && stamp != e.tried || !bytes.Equal(setup.Settings, e.settings)
-	if e.seen, e.settings = stamp, setup.Settings; current == nil || changed {
-		if e.failure = e.load(settings, setup.Snapshot); len(setup.Snapshot) == 0 {
+	engine, changed := old, stamp == e.seen && stamp != e.tried || !bytes.Equal(setup.Settings, e.settings)
+	if e.seen, e.settings = stamp, setup.Settings; old == nil || changed {
+		if engine, e.failure = e.load(settings, setup.Snapshot, old); len(setup.Snapshot) == 0 {
 			e.tried = stamp
 		}
 	}
-	if e.failure != nil {
+	if engine == nil {
 		return plugin.Description{}, e.failure
 	}
-	return e.current.Load().description, nil
+	// New models are taken up even while a broken file keeps the old heuristics in force.
+	models := LoadModels(model.Store(engine.Settings.Models), engine.Models)
+	s := &service{Engine: engine.WithModels(models), idle: make(chan *Scorer, 16)}
+	if engine == old && s.version == old.version {
+		s.idle = e.current.Load().idle
+	}
+	e.current.Store(s)
+	return plugin.Description{
+		Revision: s.revision, Writes: s.Writes(), Reads: s.Set.Schema().Reads(), Closed: Closed, Snapshot: e.snapshot,
+		Notes: append(s.Notes(), e.tally.notes()...), Faults: models.Faults(), Due: s.due(), Models: models.ages(), Counts: e.tally.counts(),
+	}, e.failure
 }
 
-func (e *Enricher) load(settings Settings, snapshot []byte) error {
+// load returns a new engine with old's models, or old and an error.
+func (e *Enricher) load(settings Settings, snapshot []byte, old *Engine) (*Engine, error) {
 	var files []heuristics.File
 	var err error
 	if len(snapshot) > 0 {
@@ -77,29 +94,17 @@ func (e *Enricher) load(settings Settings, snapshot []byte) error {
 		files, err = heuristics.Read(settings.Heuristics)
 	}
 	if err != nil {
-		return err
+		return old, err
 	}
-	var previous *Engine
-	if current := e.current.Load(); current != nil {
-		previous = current.Engine
-	}
-	engine, err := newEngine(settings, files, previous)
-	if err != nil {
-		return err
-	}
+	engine, err := newEngine(settings, files, old)
 	var saved bytes.Buffer
-	if err := gob.NewEncoder(&saved).Encode(files); err != nil {
-		return err
+	if err := errors.Join(err, gob.NewEncoder(&saved).Encode(files)); err != nil {
+		return old, err
 	}
-	e.current.Store(&service{
-		Engine:  engine,
-		scorers: sync.Pool{New: func() any { return engine.NewScorer() }},
-		description: plugin.Description{
-			Revision: engine.revision, Writes: engine.Writes(), Reads: engine.Set.Schema().Reads(),
-			Closed: closed, Snapshot: saved.Bytes(), Notes: engine.Notes,
-		},
-	})
-	return nil
+	if e.snapshot = saved.Bytes(); old != nil {
+		engine.Models = old.Models
+	}
+	return engine, nil
 }
 
 // Enrich implements [plugin.Enricher].
@@ -108,18 +113,53 @@ func (e *Enricher) Enrich(ctx context.Context, batch plugin.Batch) ([][]byte, er
 	if s == nil || s.revision != batch.Revision {
 		return nil, plugin.ErrStale
 	}
-	scorer := s.scorers.Get().(*Scorer)
-	defer s.scorers.Put(scorer)
-	const usualSize = 512
-	results, buffer := make([][]byte, len(batch.Alerts)), make([]byte, 0, usualSize*len(batch.Alerts))
+	var scorer *Scorer
+	select {
+	case scorer = <-s.idle:
+	default:
+		scorer = s.NewScorer()
+	}
+	const usualSize = 640
+	results, buffer, seen := make([][]byte, len(batch.Alerts)), make([]byte, 0, usualSize*len(batch.Alerts)), newSightings()
 	for i, alert := range batch.Alerts {
-		start := len(buffer)
+		var r *Result
 		if batch.Failure != "" {
-			buffer = scorer.Fail(alert, batch.Failure).AppendJSON(buffer)
+			r = scorer.Fail(alert, batch.Failure)
 		} else {
-			buffer = scorer.Score(alert).AppendJSON(buffer)
+			r = scorer.Score(alert)
 		}
+		start := len(buffer)
+		buffer = r.AppendJSON(buffer)
 		results[i] = buffer[start:]
+		seen.add(r)
+	}
+	e.tally.add(seen)
+	select {
+	case s.idle <- scorer:
+	default:
 	}
 	return results, ctx.Err()
+}
+
+// Train implements [plugin.Trainer].
+func (*Enricher) Train(ctx context.Context, lesson plugin.Lesson, history plugin.Source) (string, error) {
+	settings, err := decodeSettings(lesson.Settings)
+	if err != nil {
+		return "", err
+	}
+	engine, err := NewEngine(settings)
+	if err != nil {
+		return "", err
+	}
+	summary, err := engine.Train(ctx, lesson.Model, Material{Cluster: history, Scheduled: true, Progress: func(string, int, int) {}})
+	if errors.Is(err, model.ErrTooLittle) {
+		return "not trained: " + err.Error(), nil
+	}
+	if err == nil && lesson.Model == PeerModel {
+		var advice string
+		if advice, err = engine.FirstAccessAdvice(ctx, history); advice != "" {
+			summary += "; " + advice
+		}
+	}
+	return summary, err
 }

@@ -3,8 +3,10 @@ package enrich
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
+	"github.com/winnow/winnow/enrich/peer"
 	"github.com/winnow/winnow/heuristics"
 	"github.com/winnow/winnow/plugin/document"
 )
@@ -41,7 +43,7 @@ func (r *Result) appendReason(b []byte) []byte {
 		b = append(b, ": no heuristic applies"...)
 	}
 	b = r.appendRules(r.appendRules(b, lead, first), ", though ", second)
-	return append(r.appendGuard(b, o), '.')
+	return append(r.appendAsides(r.appendGuard(b, o), o), '.')
 }
 
 func appendRisk(b []byte, risk float64) []byte {
@@ -54,6 +56,9 @@ func (r *Result) appendRules(b []byte, lead string, rules []*heuristics.Heuristi
 			return fmt.Appendf(b, ", and %d more", len(rules)-i)
 		}
 		b = append(append(b, lead...), h.Gist...)
+		if evidence := r.evidence(h); evidence != "" {
+			b = append(append(append(b, " ("...), evidence...), ')')
+		}
 		if lead = ", "; i == len(rules)-2 {
 			lead = ", and "
 		}
@@ -74,4 +79,38 @@ func (r *Result) appendGuard(b []byte, o *Outcome) []byte {
 	default:
 		return b
 	}
+}
+
+// evidence returns what a model's rule rests on.
+func (r *Result) evidence(h *heuristics.Heuristic) string {
+	switch {
+	case !h.Builtin:
+		return ""
+	case h.ID == heuristics.AnomalousDeviceName && r.Device.Name != "":
+		return r.Device.Evidence()
+	case h.ID == heuristics.LikelyDismissed && r.Feedback.Scored:
+		return r.Feedback.Evidence()
+	case (h.ID == heuristics.ExpectedFirstAccess || h.ID == heuristics.UnexpectedFirstAccess) && r.Peer.Outcome != "":
+		return r.Peer.Evidence()
+	}
+	return ""
+}
+
+// appendAsides adds what a model found that moved nothing, where one would wonder.
+func (r *Result) appendAsides(b []byte, o *Outcome) []byte {
+	cited := func(h *heuristics.Heuristic) bool {
+		return h.ID == heuristics.ExpectedFirstAccess || h.ID == heuristics.UnexpectedFirstAccess
+	}
+	if r.Peer.FirstAccess && !slices.ContainsFunc(o.Discounts, cited) && !slices.ContainsFunc(o.Boosts, cited) {
+		if b = append(append(b, "; "...), r.Peer.Evidence()...); r.Peer.Outcome == peer.Expected && !r.Peer.Discountable {
+			b = append(b, ", but that excuses no privileged user and no process"...)
+		}
+	}
+	if r.Device.Excuse != "" {
+		b = append(append(b, "; "...), r.Device.Evidence()...)
+	}
+	if r.Feedback.Withheld != "" {
+		b = append(append(b, "; it looks like noise, but "...), r.Feedback.Withheld...)
+	}
+	return b
 }

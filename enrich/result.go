@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/winnow/winnow/enrich/device"
+	"github.com/winnow/winnow/enrich/feedback"
+	"github.com/winnow/winnow/enrich/peer"
 	"github.com/winnow/winnow/heuristics"
 	"github.com/winnow/winnow/plugin"
 	"github.com/winnow/winnow/plugin/document"
@@ -23,6 +26,10 @@ type Result struct {
 	RuleID, RuleName string
 	// RepeatKey is 0 for an alert with no rule.
 	RepeatKey uint64
+
+	Peer     peer.Result
+	Device   device.Result
+	Feedback feedback.Result
 
 	// Triggered holds every rule that triggered, shadow ones too, sorted by id.
 	Triggered []*heuristics.Heuristic
@@ -80,10 +87,7 @@ func (r *Result) AppendJSON(dst []byte) []byte {
 	w.raw(`,"kinds":`).kinds(general.Discounts)
 	w.raw(`,"shadow":`).ids(r.Triggered, func(h *heuristics.Heuristic) bool { return h.Shadow })
 	w.raw(`,"boosts":`).ids(general.Boosts, nil)
-	w.raw(`},"peer":{"expectation":null,"outcome":null,"group":null`)
-	w.raw(`},"device":{"anomalous":null,"score":null,"name":null`)
-	w.raw(`},"feedback":{"noise":null`)
-	w.raw(`}`)
+	r.writeModels(w.raw(`}`))
 	r.writeAudiences(&w)
 
 	if w.raw(`,"repeat_key":`); r.RepeatKey == 0 {
@@ -95,6 +99,21 @@ func (r *Result) AppendJSON(dst []byte) []byte {
 	w.raw(`,"error":`).text(document.Cut(r.Error))
 	w.raw(`,"version":`).text(r.engine.version)
 	return *w.raw(`}`)
+}
+
+func (r *Result) writeModels(w *object) {
+	w.raw(`,"peer":{"expectation":`).estimate(r.Peer.Expectation, r.Peer.Scored())
+	w.raw(`,"outcome":`).text(string(r.Peer.Outcome))
+	w.raw(`,"group":`).text(document.Cut(r.Peer.Group))
+	if w.raw(`},"device":{"anomalous":`); r.Device.Name == "" {
+		w.raw("null")
+	} else {
+		w.raw(strconv.FormatBool(r.Device.Anomalous))
+	}
+	w.raw(`,"score":`).estimate(r.Device.Score, r.Device.Name != "")
+	w.raw(`,"name":`).text(document.Cut(r.Device.Name))
+	w.raw(`},"feedback":{"noise":`).estimate(r.Feedback.Noise, r.Feedback.Scored)
+	w.raw(`}`)
 }
 
 func (r *Result) writeAudiences(w *object) {
@@ -126,6 +145,15 @@ func (w *object) raw(s string) *object {
 func (w *object) number(f float64, known bool) {
 	if known {
 		*w = strconv.AppendFloat(*w, f, 'g', 15, 64)
+	} else {
+		w.raw("null")
+	}
+}
+
+// estimate writes a model's figure to the precision at which it is indexed.
+func (w *object) estimate(f float64, known bool) {
+	if known {
+		*w = strconv.AppendFloat(*w, f, 'g', -1, 32)
 	} else {
 		w.raw("null")
 	}

@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/winnow/winnow/enrich/device"
+	"github.com/winnow/winnow/enrich/feedback"
+	"github.com/winnow/winnow/enrich/peer"
 	"github.com/winnow/winnow/heuristics"
 	"github.com/winnow/winnow/heuristics/layout"
 	"github.com/winnow/winnow/heuristics/list"
@@ -17,30 +21,44 @@ import (
 type Scorer struct {
 	// Matcher holds the alert last scored.
 	*heuristics.Matcher
-	engine  *Engine
-	result  Result
-	scratch []byte
-	ids     []document.Value
+	engine   *Engine
+	peer     *peer.Scorer
+	device   *device.Scorer
+	feedback *feedback.Scorer
+	result   Result
+	scratch  []byte
+	ids      []document.Value
 }
 
 // NewScorer returns a scorer that uses e.
 func (e *Engine) NewScorer() *Scorer {
-	return &Scorer{Matcher: e.Set.NewMatcher(), engine: e, result: Result{engine: e, Outcomes: make([]Outcome, len(e.views))}}
+	s := &Scorer{Matcher: e.Set.NewMatcher(), engine: e, result: Result{engine: e, Outcomes: make([]Outcome, len(e.views))}}
+	if m := e.Models.Peer.Model; m != nil {
+		s.peer = e.Peer.NewScorer(m)
+	}
+	if m := e.Models.Device.Model; m != nil && m.Why == "" {
+		s.device = e.Device.NewScorer(m)
+	}
+	if m := e.Models.Feedback.Model; m != nil {
+		s.feedback, _ = e.Feedback.NewScorer(m) // Notes reports the error
+	}
+	return s
 }
 
 // Score scores an alert. The result is valid until the next call.
 func (s *Scorer) Score(doc []byte) *Result {
-	r := s.begin(doc)
+	r, candidates := s.scoreEarly(doc)
 	if r.Error != "" {
 		return r
 	}
-	candidates := s.Candidates()
-	s.trigger(candidates, false)
-	if slices.ContainsFunc(candidates, func(h *heuristics.Heuristic) bool { return h.Late }) {
-		s.publishPolicy()
-		s.trigger(candidates, true)
-		slices.SortFunc(r.Triggered, func(a, b *heuristics.Heuristic) int { return cmp.Compare(a.ID, b.ID) })
+	if s.feedback != nil {
+		if r.Feedback = s.feedback.Score(s.Alert); r.Feedback.Scored {
+			s.SetNumber(s.engine.refs.noise, r.Feedback.Noise)
+			s.SetBool(s.engine.refs.likelyDismissed, r.Feedback.LikelyDismissed)
+		}
 	}
+	s.trigger(candidates, true)
+	slices.SortFunc(r.Triggered, func(a, b *heuristics.Heuristic) int { return cmp.Compare(a.ID, b.ID) })
 	if len(r.Triggered) > 0 {
 		s.findProtection()
 	}
@@ -48,6 +66,49 @@ func (s *Scorer) Score(doc []byte) *Result {
 		v.weigh(r, &s.engine.Settings, &r.Outcomes[i])
 	}
 	return r
+}
+
+// scoreEarly does all that the verdict model reads the results of.
+func (s *Scorer) scoreEarly(doc []byte) (r *Result, candidates []*heuristics.Heuristic) {
+	if r = s.begin(doc); r.Error != "" {
+		return r, nil
+	}
+	refs := &s.engine.refs
+	if s.peer != nil {
+		r.Peer = s.peer.Score(s.Alert)
+		s.publishPeer(r.Peer)
+	}
+	if s.device != nil {
+		if r.Device = s.device.Score(s.Alert); r.Device.Name != "" {
+			s.SetText(refs.device, r.Device.Name)
+			s.SetNumber(refs.strangeness, r.Device.Score)
+			s.SetBool(refs.anomalous, r.Device.Anomalous)
+		}
+	}
+	if s.feedback != nil && refs.repeats {
+		repeats := s.feedback.Repeats(s.Alert)
+		s.SetNumber(refs.dismissed, math.Round(repeats.Noise))
+		s.SetNumber(refs.confirmed, math.Ceil(repeats.All-repeats.Noise-1e-3)) // a share of one true positive is not none
+	}
+	candidates = s.Candidates()
+	s.trigger(candidates, false)
+	s.publishPolicy()
+	return r, candidates
+}
+
+func (s *Scorer) publishPeer(r peer.Result) {
+	if r.Outcome == "" {
+		return
+	}
+	refs := &s.engine.refs
+	s.SetText(refs.outcome, string(r.Outcome))
+	s.SetText(refs.group, r.Group)
+	s.SetText(refs.kind, r.Kind)
+	s.SetBool(refs.firstAccess, r.FirstAccess)
+	s.SetBool(refs.discountable, r.Discountable)
+	if r.Scored() {
+		s.SetNumber(refs.expectation, r.Expectation)
+	}
 }
 
 // Fail returns the result of an alert that could not be scored, for that cause.
@@ -80,7 +141,7 @@ func (s *Scorer) trigger(candidates []*heuristics.Heuristic, late bool) {
 	}
 }
 
-// publishPolicy shows the late rules what has triggered so far.
+// publishPolicy shows the verdict model and the late rules what has triggered so far.
 func (s *Scorer) publishPolicy() {
 	so := &s.result.Outcomes[0]
 	s.engine.views[0].weigh(&s.result, &s.engine.Settings, so)

@@ -10,6 +10,7 @@ package plugin
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // MaxBatch is the most bytes of alerts that one [Batch] holds. A larger alert
@@ -58,8 +59,27 @@ type Description struct {
 	Snapshot []byte
 	// Notes are for the operator, and are logged when they first appear.
 	Notes []string
+	// Faults say what the enricher has to work without, such as a damaged model.
+	// They are logged as errors, and make a command that ends fail.
+	Faults []string
 	// Due names the models that a [Trainer] wants to train now.
 	Due []string
+	// Models and Counts are for the host's metrics.
+	Models []Model
+	Counts []Count
+}
+
+// Model is a model in use.
+type Model struct {
+	Name    string
+	Trained time.Time
+}
+
+// Count is how often something has happened since the enricher started.
+type Count struct {
+	// Name is a metric's name, and Label the value of its one label.
+	Name, Label string
+	Value       uint64
 }
 
 // Field is a field that an enricher writes.

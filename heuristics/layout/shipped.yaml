@@ -70,6 +70,7 @@
       - {from: rule.mitre.id, also: true}
       - {from: data.alert.metadata.mitre_technique_id, also: true}
     alert.count: [rule.frequency]
+    alert.agent: [{from: agent.name, if: {$agent.remote: []}}]
     alert.users:
       - {from: $user.name, also: true}
       - {from: data.srcuser, also: true}
@@ -205,6 +206,9 @@
       - {from: $destination.domain, also: true}
       - {from: $dns.question.name, also: true}
       - {from: url.domain, also: true}
+    alert.agent:
+      - agent.name
+      - {from: host.name, if: {agent.type: [endpoint]}, also: true}
     alert.devices:
       - {from: $host.name, also: true}
       - {from: host.hostname, also: true}

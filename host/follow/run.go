@@ -2,6 +2,7 @@ package follow
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -30,6 +31,7 @@ const (
 //     the revision changes.
 //   - audit finds alerts that came with a seal copied from another.
 //   - reload watches the settings and the enricher's files.
+//   - train trains the models that the enricher says are due.
 type run struct {
 	*Follower
 	began, from time.Time
@@ -54,6 +56,7 @@ func (f *Follower) Run(ctx context.Context) error {
 	lane("auditing recent seals", r.audit(func() time.Time { return time.Now().Add(-headStart).Truncate(time.Minute) }))
 	lane("auditing seals", r.audit(func() time.Time { return r.from }))
 	lane("reloading", r.reload())
+	lane("training", r.train())
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
@@ -217,6 +220,31 @@ func (r *run) reload() func(context.Context) (time.Duration, error) {
 			r.Log.Info("reloaded", "revision", now)
 			reported, revision = "", now
 		}
+		return reloadEvery, nil
+	}
+}
+
+// retrainAfter is the least time between two attempts to train a model.
+const retrainAfter = time.Hour
+
+func (r *run) train() func(context.Context) (time.Duration, error) {
+	next := map[string]time.Time{}
+	return func(ctx context.Context) (time.Duration, error) {
+		for _, model := range r.Enricher.Plan().Due {
+			if time.Now().Before(next[model]) {
+				continue
+			}
+			began := time.Now()
+			summary, err := r.Enricher.Train(ctx, model, cluster.Source{Client: r.Client, Alerts: r.Index})
+			if next[model] = time.Now().Add(retrainAfter); err != nil && ctx.Err() == nil {
+				r.Log.Error("training failed; the model in use stays", "model", model, "cause", err)
+			} else if err == nil {
+				r.Log.Info("training finished", "model", model, "result", summary, "took", time.Since(began).Round(time.Millisecond))
+			}
+			return reloadEvery, nil
+		}
+		// A model that is no longer due has been stored, and its own schedule applies.
+		maps.DeleteFunc(next, func(model string, _ time.Time) bool { return !slices.Contains(r.Enricher.Plan().Due, model) })
 		return reloadEvery, nil
 	}
 }

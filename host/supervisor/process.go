@@ -30,6 +30,7 @@ type Command func() (*exec.Cmd, error)
 type process struct {
 	*plugin.Client
 	stop func()
+	pid  int
 }
 
 func launch(command Command, log *slog.Logger) (*process, error) {
@@ -37,12 +38,12 @@ func launch(command Command, log *slog.Logger) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	dieWithParent(cmd)
+	cmd.SysProcAttr = attributes()
 	client, stop, err := plugin.Launch(cmd, &stderrLog{log: log})
 	if err != nil {
 		return nil, fmt.Errorf("starting the enricher: %w", err)
 	}
-	return &process{client, sync.OnceFunc(stop)}, nil
+	return &process{client, sync.OnceFunc(stop), cmd.Process.Pid}, nil
 }
 
 // stderrLog logs the start of what an enricher prints, such as a panic's trace.
@@ -162,6 +163,12 @@ func (k *keeper) reload(ctx context.Context, settings []byte) error {
 		k.described.Store(&description)
 	}
 	return nil
+}
+
+func (k *keeper) loadedSettings() []byte {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.settings
 }
 
 func (k *keeper) close() {

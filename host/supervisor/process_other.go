@@ -2,7 +2,8 @@
 
 package supervisor
 
-import "os/exec"
+import "syscall"
 
-// dieWithParent has no kernel help here. plugin.Serve watches its parent instead.
-func dieWithParent(*exec.Cmd) {}
+// attributes has no kernel help here for ending the enricher with the host.
+// plugin.Serve watches its parent instead.
+func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

@@ -72,6 +72,11 @@ func (s *Supervisor) replan() {
 			s.log.Info(note)
 		}
 	}
+	for _, fault := range next.Faults {
+		if !slices.Contains(old.Faults, fault) {
+			s.log.Error(fault)
+		}
+	}
 	s.plan.Store(next)
 }
 
@@ -95,6 +100,17 @@ func (s *Supervisor) Enrich(ctx context.Context, plan *Plan, alerts [][]byte) ([
 		s.replan()
 	}
 	return results, err
+}
+
+// Conclude ends a job that is not a service. It logs the enricher's last notes,
+// and returns an error if the enricher had to work without something.
+func (s *Supervisor) Conclude(ctx context.Context) error {
+	faults := s.Plan().Faults
+	_ = s.Reload(ctx, s.main.loadedSettings()) // the job is done, so a file that broke since does not matter
+	if len(faults) > 0 {
+		return errors.New("the alerts were scored without what is named above")
+	}
+	return nil
 }
 
 // Close stops the enricher.

@@ -72,7 +72,8 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.sources.File, "config", "c", os.Getenv("WINNOW_CONFIG"), "read settings from this YAML `file`")
 	setting(flags, "heuristics", "heuristics.dir", "use the heuristics in this `folder` instead of the shipped pack")
-	root.AddCommand(a.enrichCommand(), a.runCommand())
+	setting(flags, "models", "models", "keep the models in this `folder` (default winnow-models)")
+	root.AddCommand(a.enrichCommand(), a.runCommand(), a.trainCommand())
 	return root
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -28,7 +29,8 @@ func (a *app) enrichCommand() *cobra.Command {
 			if len(names) == 0 {
 				names = []string{files.Stdin}
 			}
-			return files.Enrich(cmd.Context(), enricher, names, os.Stdin, os.Stdout, a.log)
+			err = files.Enrich(cmd.Context(), enricher, names, os.Stdin, os.Stdout, a.log)
+			return errors.Join(err, enricher.Conclude(cmd.Context()))
 		},
 	}
 }
@@ -59,7 +61,7 @@ func (a *app) runCommand() *cobra.Command {
 			if a.console.Done(); summary.Took > 0 {
 				fmt.Println(summary)
 			}
-			return err
+			return errors.Join(err, enricher.Conclude(cmd.Context()))
 		},
 	})
 	cmd.Flags().BoolVar(&once, "once", false, "enrich all that is there and exit")

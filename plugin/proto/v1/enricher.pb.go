@@ -84,6 +84,9 @@ type Description struct {
 	Snapshot      []byte                 `protobuf:"bytes,5,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
 	Notes         []string               `protobuf:"bytes,6,rep,name=notes,proto3" json:"notes,omitempty"`
 	Due           []string               `protobuf:"bytes,7,rep,name=due,proto3" json:"due,omitempty"`
+	Faults        []string               `protobuf:"bytes,8,rep,name=faults,proto3" json:"faults,omitempty"`
+	Models        []*Model               `protobuf:"bytes,9,rep,name=models,proto3" json:"models,omitempty"`
+	Counts        []*Count               `protobuf:"bytes,10,rep,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -167,6 +170,139 @@ func (x *Description) GetDue() []string {
 	return nil
 }
 
+func (x *Description) GetFaults() []string {
+	if x != nil {
+		return x.Faults
+	}
+	return nil
+}
+
+func (x *Description) GetModels() []*Model {
+	if x != nil {
+		return x.Models
+	}
+	return nil
+}
+
+func (x *Description) GetCounts() []*Count {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+type Model struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Trained       int64                  `protobuf:"varint,2,opt,name=trained,proto3" json:"trained,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Model) Reset() {
+	*x = Model{}
+	mi := &file_v1_enricher_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Model) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Model) ProtoMessage() {}
+
+func (x *Model) ProtoReflect() protoreflect.Message {
+	mi := &file_v1_enricher_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Model.ProtoReflect.Descriptor instead.
+func (*Model) Descriptor() ([]byte, []int) {
+	return file_v1_enricher_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Model) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Model) GetTrained() int64 {
+	if x != nil {
+		return x.Trained
+	}
+	return 0
+}
+
+type Count struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Label         string                 `protobuf:"bytes,2,opt,name=label,proto3" json:"label,omitempty"`
+	Value         uint64                 `protobuf:"varint,3,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Count) Reset() {
+	*x = Count{}
+	mi := &file_v1_enricher_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Count) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Count) ProtoMessage() {}
+
+func (x *Count) ProtoReflect() protoreflect.Message {
+	mi := &file_v1_enricher_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Count.ProtoReflect.Descriptor instead.
+func (*Count) Descriptor() ([]byte, []int) {
+	return file_v1_enricher_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Count) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Count) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *Count) GetValue() uint64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
 type Field struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -177,7 +313,7 @@ type Field struct {
 
 func (x *Field) Reset() {
 	*x = Field{}
-	mi := &file_v1_enricher_proto_msgTypes[2]
+	mi := &file_v1_enricher_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -189,7 +325,7 @@ func (x *Field) String() string {
 func (*Field) ProtoMessage() {}
 
 func (x *Field) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[2]
+	mi := &file_v1_enricher_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -202,7 +338,7 @@ func (x *Field) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Field.ProtoReflect.Descriptor instead.
 func (*Field) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{2}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Field) GetPath() string {
@@ -229,7 +365,7 @@ type Match struct {
 
 func (x *Match) Reset() {
 	*x = Match{}
-	mi := &file_v1_enricher_proto_msgTypes[3]
+	mi := &file_v1_enricher_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -241,7 +377,7 @@ func (x *Match) String() string {
 func (*Match) ProtoMessage() {}
 
 func (x *Match) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[3]
+	mi := &file_v1_enricher_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -254,7 +390,7 @@ func (x *Match) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Match.ProtoReflect.Descriptor instead.
 func (*Match) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{3}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Match) GetField() string {
@@ -282,7 +418,7 @@ type Batch struct {
 
 func (x *Batch) Reset() {
 	*x = Batch{}
-	mi := &file_v1_enricher_proto_msgTypes[4]
+	mi := &file_v1_enricher_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -294,7 +430,7 @@ func (x *Batch) String() string {
 func (*Batch) ProtoMessage() {}
 
 func (x *Batch) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[4]
+	mi := &file_v1_enricher_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -307,7 +443,7 @@ func (x *Batch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Batch.ProtoReflect.Descriptor instead.
 func (*Batch) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{4}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Batch) GetRevision() string {
@@ -340,7 +476,7 @@ type Results struct {
 
 func (x *Results) Reset() {
 	*x = Results{}
-	mi := &file_v1_enricher_proto_msgTypes[5]
+	mi := &file_v1_enricher_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -352,7 +488,7 @@ func (x *Results) String() string {
 func (*Results) ProtoMessage() {}
 
 func (x *Results) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[5]
+	mi := &file_v1_enricher_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -365,7 +501,7 @@ func (x *Results) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Results.ProtoReflect.Descriptor instead.
 func (*Results) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{5}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Results) GetResults() [][]byte {
@@ -388,7 +524,7 @@ type TrainInput struct {
 
 func (x *TrainInput) Reset() {
 	*x = TrainInput{}
-	mi := &file_v1_enricher_proto_msgTypes[6]
+	mi := &file_v1_enricher_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -400,7 +536,7 @@ func (x *TrainInput) String() string {
 func (*TrainInput) ProtoMessage() {}
 
 func (x *TrainInput) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[6]
+	mi := &file_v1_enricher_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -413,7 +549,7 @@ func (x *TrainInput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrainInput.ProtoReflect.Descriptor instead.
 func (*TrainInput) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{6}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TrainInput) GetInput() isTrainInput_Input {
@@ -471,7 +607,7 @@ type TrainOutput struct {
 
 func (x *TrainOutput) Reset() {
 	*x = TrainOutput{}
-	mi := &file_v1_enricher_proto_msgTypes[7]
+	mi := &file_v1_enricher_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -483,7 +619,7 @@ func (x *TrainOutput) String() string {
 func (*TrainOutput) ProtoMessage() {}
 
 func (x *TrainOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[7]
+	mi := &file_v1_enricher_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -496,7 +632,7 @@ func (x *TrainOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TrainOutput.ProtoReflect.Descriptor instead.
 func (*TrainOutput) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{7}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TrainOutput) GetOutput() isTrainOutput_Output {
@@ -565,7 +701,7 @@ type Lesson struct {
 
 func (x *Lesson) Reset() {
 	*x = Lesson{}
-	mi := &file_v1_enricher_proto_msgTypes[8]
+	mi := &file_v1_enricher_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -577,7 +713,7 @@ func (x *Lesson) String() string {
 func (*Lesson) ProtoMessage() {}
 
 func (x *Lesson) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[8]
+	mi := &file_v1_enricher_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -590,7 +726,7 @@ func (x *Lesson) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lesson.ProtoReflect.Descriptor instead.
 func (*Lesson) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{8}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Lesson) GetModel() string {
@@ -623,7 +759,7 @@ type Query struct {
 
 func (x *Query) Reset() {
 	*x = Query{}
-	mi := &file_v1_enricher_proto_msgTypes[9]
+	mi := &file_v1_enricher_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +771,7 @@ func (x *Query) String() string {
 func (*Query) ProtoMessage() {}
 
 func (x *Query) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[9]
+	mi := &file_v1_enricher_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +784,7 @@ func (x *Query) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Query.ProtoReflect.Descriptor instead.
 func (*Query) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{9}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Query) GetIndex() string {
@@ -710,7 +846,7 @@ type Period struct {
 
 func (x *Period) Reset() {
 	*x = Period{}
-	mi := &file_v1_enricher_proto_msgTypes[10]
+	mi := &file_v1_enricher_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +858,7 @@ func (x *Period) String() string {
 func (*Period) ProtoMessage() {}
 
 func (x *Period) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[10]
+	mi := &file_v1_enricher_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +871,7 @@ func (x *Period) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Period.ProtoReflect.Descriptor instead.
 func (*Period) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{10}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Period) GetFrom() int64 {
@@ -765,7 +901,7 @@ type Page struct {
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_v1_enricher_proto_msgTypes[11]
+	mi := &file_v1_enricher_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -777,7 +913,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[11]
+	mi := &file_v1_enricher_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -790,7 +926,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{11}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Page) GetDocuments() []*Document {
@@ -831,7 +967,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_v1_enricher_proto_msgTypes[12]
+	mi := &file_v1_enricher_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +979,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[12]
+	mi := &file_v1_enricher_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +992,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{12}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Document) GetId() string {
@@ -885,7 +1021,7 @@ type Group struct {
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_v1_enricher_proto_msgTypes[13]
+	mi := &file_v1_enricher_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -897,7 +1033,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_v1_enricher_proto_msgTypes[13]
+	mi := &file_v1_enricher_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -910,7 +1046,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_v1_enricher_proto_rawDescGZIP(), []int{13}
+	return file_v1_enricher_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Group) GetKeys() []string {
@@ -948,7 +1084,7 @@ const file_v1_enricher_proto_rawDesc = "" +
 	"\x11v1/enricher.proto\x12\x10winnow.plugin.v1\"?\n" +
 	"\x05Setup\x12\x1a\n" +
 	"\bsettings\x18\x01 \x01(\fR\bsettings\x12\x1a\n" +
-	"\bsnapshot\x18\x02 \x01(\fR\bsnapshot\"\xe5\x01\n" +
+	"\bsnapshot\x18\x02 \x01(\fR\bsnapshot\"\xdf\x02\n" +
 	"\vDescription\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12/\n" +
 	"\x06writes\x18\x02 \x03(\v2\x17.winnow.plugin.v1.FieldR\x06writes\x12\x14\n" +
@@ -956,7 +1092,18 @@ const file_v1_enricher_proto_rawDesc = "" +
 	"\x06closed\x18\x04 \x03(\v2\x17.winnow.plugin.v1.MatchR\x06closed\x12\x1a\n" +
 	"\bsnapshot\x18\x05 \x01(\fR\bsnapshot\x12\x14\n" +
 	"\x05notes\x18\x06 \x03(\tR\x05notes\x12\x10\n" +
-	"\x03due\x18\a \x03(\tR\x03due\"/\n" +
+	"\x03due\x18\a \x03(\tR\x03due\x12\x16\n" +
+	"\x06faults\x18\b \x03(\tR\x06faults\x12/\n" +
+	"\x06models\x18\t \x03(\v2\x17.winnow.plugin.v1.ModelR\x06models\x12/\n" +
+	"\x06counts\x18\n" +
+	" \x03(\v2\x17.winnow.plugin.v1.CountR\x06counts\"5\n" +
+	"\x05Model\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\atrained\x18\x02 \x01(\x03R\atrained\"G\n" +
+	"\x05Count\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\x04R\x05value\"/\n" +
 	"\x05Field\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04type\x18\x02 \x01(\tR\x04type\"5\n" +
@@ -1023,48 +1170,52 @@ func file_v1_enricher_proto_rawDescGZIP() []byte {
 	return file_v1_enricher_proto_rawDescData
 }
 
-var file_v1_enricher_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_v1_enricher_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_v1_enricher_proto_goTypes = []any{
 	(*Setup)(nil),       // 0: winnow.plugin.v1.Setup
 	(*Description)(nil), // 1: winnow.plugin.v1.Description
-	(*Field)(nil),       // 2: winnow.plugin.v1.Field
-	(*Match)(nil),       // 3: winnow.plugin.v1.Match
-	(*Batch)(nil),       // 4: winnow.plugin.v1.Batch
-	(*Results)(nil),     // 5: winnow.plugin.v1.Results
-	(*TrainInput)(nil),  // 6: winnow.plugin.v1.TrainInput
-	(*TrainOutput)(nil), // 7: winnow.plugin.v1.TrainOutput
-	(*Lesson)(nil),      // 8: winnow.plugin.v1.Lesson
-	(*Query)(nil),       // 9: winnow.plugin.v1.Query
-	(*Period)(nil),      // 10: winnow.plugin.v1.Period
-	(*Page)(nil),        // 11: winnow.plugin.v1.Page
-	(*Document)(nil),    // 12: winnow.plugin.v1.Document
-	(*Group)(nil),       // 13: winnow.plugin.v1.Group
+	(*Model)(nil),       // 2: winnow.plugin.v1.Model
+	(*Count)(nil),       // 3: winnow.plugin.v1.Count
+	(*Field)(nil),       // 4: winnow.plugin.v1.Field
+	(*Match)(nil),       // 5: winnow.plugin.v1.Match
+	(*Batch)(nil),       // 6: winnow.plugin.v1.Batch
+	(*Results)(nil),     // 7: winnow.plugin.v1.Results
+	(*TrainInput)(nil),  // 8: winnow.plugin.v1.TrainInput
+	(*TrainOutput)(nil), // 9: winnow.plugin.v1.TrainOutput
+	(*Lesson)(nil),      // 10: winnow.plugin.v1.Lesson
+	(*Query)(nil),       // 11: winnow.plugin.v1.Query
+	(*Period)(nil),      // 12: winnow.plugin.v1.Period
+	(*Page)(nil),        // 13: winnow.plugin.v1.Page
+	(*Document)(nil),    // 14: winnow.plugin.v1.Document
+	(*Group)(nil),       // 15: winnow.plugin.v1.Group
 }
 var file_v1_enricher_proto_depIdxs = []int32{
-	2,  // 0: winnow.plugin.v1.Description.writes:type_name -> winnow.plugin.v1.Field
-	3,  // 1: winnow.plugin.v1.Description.closed:type_name -> winnow.plugin.v1.Match
-	8,  // 2: winnow.plugin.v1.TrainInput.lesson:type_name -> winnow.plugin.v1.Lesson
-	11, // 3: winnow.plugin.v1.TrainInput.page:type_name -> winnow.plugin.v1.Page
-	9,  // 4: winnow.plugin.v1.TrainOutput.documents:type_name -> winnow.plugin.v1.Query
-	9,  // 5: winnow.plugin.v1.TrainOutput.groups:type_name -> winnow.plugin.v1.Query
-	10, // 6: winnow.plugin.v1.Query.period:type_name -> winnow.plugin.v1.Period
-	10, // 7: winnow.plugin.v1.Query.except:type_name -> winnow.plugin.v1.Period
-	3,  // 8: winnow.plugin.v1.Query.all:type_name -> winnow.plugin.v1.Match
-	3,  // 9: winnow.plugin.v1.Query.any:type_name -> winnow.plugin.v1.Match
-	3,  // 10: winnow.plugin.v1.Query.none:type_name -> winnow.plugin.v1.Match
-	12, // 11: winnow.plugin.v1.Page.documents:type_name -> winnow.plugin.v1.Document
-	13, // 12: winnow.plugin.v1.Page.groups:type_name -> winnow.plugin.v1.Group
-	0,  // 13: winnow.plugin.v1.Enricher.Load:input_type -> winnow.plugin.v1.Setup
-	4,  // 14: winnow.plugin.v1.Enricher.Enrich:input_type -> winnow.plugin.v1.Batch
-	6,  // 15: winnow.plugin.v1.Enricher.Train:input_type -> winnow.plugin.v1.TrainInput
-	1,  // 16: winnow.plugin.v1.Enricher.Load:output_type -> winnow.plugin.v1.Description
-	5,  // 17: winnow.plugin.v1.Enricher.Enrich:output_type -> winnow.plugin.v1.Results
-	7,  // 18: winnow.plugin.v1.Enricher.Train:output_type -> winnow.plugin.v1.TrainOutput
-	16, // [16:19] is the sub-list for method output_type
-	13, // [13:16] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	4,  // 0: winnow.plugin.v1.Description.writes:type_name -> winnow.plugin.v1.Field
+	5,  // 1: winnow.plugin.v1.Description.closed:type_name -> winnow.plugin.v1.Match
+	2,  // 2: winnow.plugin.v1.Description.models:type_name -> winnow.plugin.v1.Model
+	3,  // 3: winnow.plugin.v1.Description.counts:type_name -> winnow.plugin.v1.Count
+	10, // 4: winnow.plugin.v1.TrainInput.lesson:type_name -> winnow.plugin.v1.Lesson
+	13, // 5: winnow.plugin.v1.TrainInput.page:type_name -> winnow.plugin.v1.Page
+	11, // 6: winnow.plugin.v1.TrainOutput.documents:type_name -> winnow.plugin.v1.Query
+	11, // 7: winnow.plugin.v1.TrainOutput.groups:type_name -> winnow.plugin.v1.Query
+	12, // 8: winnow.plugin.v1.Query.period:type_name -> winnow.plugin.v1.Period
+	12, // 9: winnow.plugin.v1.Query.except:type_name -> winnow.plugin.v1.Period
+	5,  // 10: winnow.plugin.v1.Query.all:type_name -> winnow.plugin.v1.Match
+	5,  // 11: winnow.plugin.v1.Query.any:type_name -> winnow.plugin.v1.Match
+	5,  // 12: winnow.plugin.v1.Query.none:type_name -> winnow.plugin.v1.Match
+	14, // 13: winnow.plugin.v1.Page.documents:type_name -> winnow.plugin.v1.Document
+	15, // 14: winnow.plugin.v1.Page.groups:type_name -> winnow.plugin.v1.Group
+	0,  // 15: winnow.plugin.v1.Enricher.Load:input_type -> winnow.plugin.v1.Setup
+	6,  // 16: winnow.plugin.v1.Enricher.Enrich:input_type -> winnow.plugin.v1.Batch
+	8,  // 17: winnow.plugin.v1.Enricher.Train:input_type -> winnow.plugin.v1.TrainInput
+	1,  // 18: winnow.plugin.v1.Enricher.Load:output_type -> winnow.plugin.v1.Description
+	7,  // 19: winnow.plugin.v1.Enricher.Enrich:output_type -> winnow.plugin.v1.Results
+	9,  // 20: winnow.plugin.v1.Enricher.Train:output_type -> winnow.plugin.v1.TrainOutput
+	18, // [18:21] is the sub-list for method output_type
+	15, // [15:18] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_v1_enricher_proto_init() }
@@ -1072,11 +1223,11 @@ func file_v1_enricher_proto_init() {
 	if File_v1_enricher_proto != nil {
 		return
 	}
-	file_v1_enricher_proto_msgTypes[6].OneofWrappers = []any{
+	file_v1_enricher_proto_msgTypes[8].OneofWrappers = []any{
 		(*TrainInput_Lesson)(nil),
 		(*TrainInput_Page)(nil),
 	}
-	file_v1_enricher_proto_msgTypes[7].OneofWrappers = []any{
+	file_v1_enricher_proto_msgTypes[9].OneofWrappers = []any{
 		(*TrainOutput_Documents)(nil),
 		(*TrainOutput_Groups)(nil),
 		(*TrainOutput_Summary)(nil),
@@ -1087,7 +1238,7 @@ func file_v1_enricher_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_v1_enricher_proto_rawDesc), len(file_v1_enricher_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

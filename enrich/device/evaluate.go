@@ -1,0 +1,135 @@
+package device
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/winnow/winnow/enrich/model"
+	"github.com/winnow/winnow/plugin"
+)
+
+// Evaluation is how the model tells rogue names from names of the fleet that were
+// kept out of its training.
+type Evaluation struct {
+	HeldOut int `json:"held_out_names"`
+	// Kinds names the kinds of rogue, in the order of each method's Found.
+	Kinds []string `json:"kinds"`
+	// Methods holds the whole model and its parts.
+	Methods []Method `json:"methods"`
+	// The shares of the names that the trained threshold flags.
+	FleetFlagged  float64 `json:"fleet_flagged"`
+	RoguesFlagged float64 `json:"rogues_flagged"`
+}
+
+// Method measures one way of scoring. Found is the share of each kind of rogue
+// that scores above 99% of the fleet.
+type Method struct {
+	Name  string    `json:"name"`
+	Found []float64 `json:"found"`
+	Mean  float64   `json:"mean"`
+}
+
+// Evaluate trains on 70% of the names. It measures against rogues or, if that is
+// nil, against generated names.
+func Evaluate(ctx context.Context, h, rogues *History, progress plugin.Progress) (*Evaluation, error) {
+	all, err := Train(ctx, h, progress)
+	if err != nil {
+		return nil, err
+	}
+	var kept []Record
+	var held []string
+	for _, r := range h.records() {
+		if xxh3.HashString(r.Name)%10 < 7 {
+			kept = append(kept, r)
+		} else if all.Why == "" && !r.OnlyFailed && all.fleet.counts[all.masker.shape(r.Name)] > 0 {
+			held = append(held, r.Name)
+		}
+	}
+	var judges [2]*judge
+	for i := range judges {
+		m, err := train(ctx, append([]Record{}, kept...), i == 0, progress)
+		if err != nil {
+			return nil, err
+		}
+		if m.Why != "" {
+			return nil, fmt.Errorf("%w: %s", model.ErrTooLittle, m.Why)
+		}
+		judges[i] = m.newJudge()
+	}
+	e := &Evaluation{HeldOut: len(held)}
+	var names [][]string
+	if e.Kinds, names = generateRogues(); rogues != nil {
+		e.Kinds, names = []string{"given"}, [][]string{nil}
+		for _, r := range rogues.records() {
+			names[0] = append(names[0], r.Name)
+		}
+	}
+	e.measure(judges[0], judges[1], held, names)
+	return e, nil
+}
+
+func (e *Evaluation) measure(whole, bare *judge, held []string, rogues [][]string) {
+	scores := func(names []string, score func(string) float64) (all []float64) {
+		for _, name := range names {
+			all = append(all, score(name))
+		}
+		return all
+	}
+	for _, method := range []struct {
+		name  string
+		score func(string) float64
+	}{
+		{"winnow", func(name string) float64 { return whole.assess(name).score }},
+		{"without the prior", func(name string) float64 { return bare.assess(name).score }},
+		{"LSTM autoencoder alone", func(name string) float64 { return bare.pass.run(bare.masker.shape(name)) }},
+		{"n-gram alone", func(name string) float64 { return bare.fleet.view(bare.masker.shape(name), false).spelling }},
+	} {
+		m, threshold := Method{Name: method.name}, model.Threshold(scores(held, method.score), 0.01)
+		for _, names := range rogues {
+			found := model.Above(scores(names, method.score), threshold)
+			m.Found, m.Mean = append(m.Found, found), m.Mean+found/float64(len(rogues))
+		}
+		e.Methods = append(e.Methods, m)
+	}
+	flagged := func(name string) float64 {
+		if whole.assess(name).strange {
+			return 1
+		}
+		return 0
+	}
+	e.FleetFlagged = model.Above(scores(held, flagged), 0)
+	for _, names := range rogues {
+		e.RoguesFlagged += model.Above(scores(names, flagged), 0) / float64(len(rogues))
+	}
+}
+
+// generateRogues makes up names of four kinds.
+func generateRogues() (kinds []string, names [][]string) {
+	r := rand.New(rand.NewPCG(12, 13))
+	pick := func(words string) string { all := strings.Fields(words); return all[r.IntN(len(all))] }
+	serial := func(n int) (s string) {
+		for range n {
+			s += string("abcdefghijklmnopqrstuvwxyz0123456789"[r.IntN(36)])
+		}
+		return s
+	}
+	word := func() string {
+		return pick("al be ca da el fi gor ha is jo ka lu mi no or pe ra si to vi") + pick("na ra vid ex mon lia ter ko san rie tin sha")
+	}
+	names = make([][]string, 4)
+	for range 200 {
+		for kind, name := range []string{
+			serial(8 + r.IntN(9)),
+			pick("desktop-" + serial(7) + " laptop-" + serial(8) + " win-" + serial(11) + " kali ubuntu raspberrypi"),
+			word() + pick("s-macbook-pro s-iphone -pc -laptop s-xps -gaming -home s-surface"),
+			word() + pick("- _ -srv- -node") + fmt.Sprintf("%0*d", 1+r.IntN(4), r.IntN(100)) + pick("a -prod -dev x"),
+		} {
+			names[kind] = append(names[kind], name)
+		}
+	}
+	return []string{"random", "default", "personal", "foreign"}, names
+}

@@ -1,0 +1,199 @@
+package feedback
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/zeebo/xxh3"
+
+	"github.com/winnow/winnow/plugin"
+	"github.com/winnow/winnow/plugin/document"
+)
+
+// Settings configure the verdict model.
+type Settings struct {
+	Noise   []string        `json:"noise" doc:"Closing reasons and tags that dismiss an alert."`
+	True    []string        `json:"true" doc:"Closing reasons and tags that confirm it."`
+	Exclude []string        `json:"exclude" doc:"Closing reasons and tags that keep an alert out of training."`
+	Fields  []string        `json:"fields,omitempty" doc:"Further fields to learn from."`
+	Every   plugin.Duration `json:"every" doc:"How often winnow run reads the verdicts again."`
+}
+
+// Defaults returns the settings that apply where none are given.
+func Defaults() Settings {
+	return Settings{
+		Noise: []string{string(FalsePositive), string(BenignPositive)}, True: []string{string(TruePositive)},
+		Exclude: []string{"penetration test", "pentest", "red team"}, Every: plugin.Duration(time.Hour),
+	}
+}
+
+// Word is a verdict as winnow label records it.
+type Word string
+
+// The verdicts that can be recorded. None takes an earlier one back.
+const (
+	TruePositive   Word = "true_positive"
+	FalsePositive  Word = "false_positive"
+	BenignPositive Word = "benign_positive"
+	Excluded       Word = "pentest"
+	None           Word = "none"
+)
+
+// Words lists the verdicts that can be recorded.
+var Words = []Word{TruePositive, FalsePositive, BenignPositive, Excluded, None}
+
+// fold makes "False Positive" and false_positive the same.
+func fold(word string) string {
+	return strings.Map(func(r rune) rune {
+		if r == ' ' || r == '_' || r == '-' {
+			return -1
+		}
+		return r
+	}, strings.ToLower(word))
+}
+
+// ParseWord reads a verdict in any spelling.
+func ParseWord(text string) (Word, error) {
+	for _, word := range Words {
+		if fold(text) == fold(string(word)) {
+			return word, nil
+		}
+	}
+	return "", fmt.Errorf("the verdict %.40q is not one of %s", text, Words)
+}
+
+// LabelIndex is the index in which winnow label records verdicts.
+const LabelIndex = "winnow-verdicts"
+
+// Label is a recorded verdict. Its _id is the alert's. Format 1 stays readable.
+type Label struct {
+	Format  int       `json:"format"`
+	Time    time.Time `json:"@timestamp"`
+	Verdict Word      `json:"verdict"`
+	// Decision is shared by the labels that one query gave.
+	Decision string `json:"decision,omitempty"`
+	By       string `json:"by,omitempty"`
+}
+
+// LabelFormat is the version of [Label].
+const LabelFormat = 1
+
+// Verdict is what an analyst decided about an alert.
+type Verdict struct {
+	Noise bool
+	// Decision is the same for alerts that were closed together, or 0.
+	Decision uint64
+}
+
+// meaning ranks what words can say, so that the greatest wins.
+type meaning int
+
+const (
+	silent meaning = iota
+	dismissed
+	confirmed
+	excluded
+)
+
+const (
+	reasonField = "kibana.alert.workflow_reason"
+	tagsField   = "kibana.alert.workflow_tags"
+)
+
+// VerdictFields are the fields of an alert that its verdict is read from.
+var VerdictFields = []string{
+	reasonField, tagsField, "kibana.alert.workflow_status_updated_at", "kibana.alert.workflow_user", "kibana.alert.building_block_type",
+}
+
+// A Ledger knows the verdicts on alerts. It is not safe for concurrent use.
+type Ledger struct {
+	meanings map[string]meaning
+	labels   map[string]Label // by alert id
+	reader   *document.Reader
+}
+
+// OpenLedger reads the recorded labels from the cluster, unless that is nil.
+func (s Settings) OpenLedger(ctx context.Context, cluster plugin.Source) (*Ledger, error) {
+	l := &Ledger{meanings: map[string]meaning{}, labels: map[string]Label{}, reader: document.Compile(VerdictFields).NewReader()}
+	for m, words := range [][]string{dismissed: s.Noise, confirmed: s.True, excluded: s.Exclude} {
+		for _, word := range words {
+			l.meanings[fold(word)] = meaning(m)
+		}
+	}
+	if cluster == nil {
+		return l, nil
+	}
+	return l, cluster.Documents(ctx, plugin.Query{Index: LabelIndex}, func(d plugin.Document) error {
+		var label Label
+		if err := json.Unmarshal(d.JSON, &label); err != nil || label.Format > LabelFormat {
+			return fmt.Errorf("the verdict %q in %s is damaged, or needs a newer winnow", d.ID, LabelIndex)
+		}
+		l.labels[strings.Clone(d.ID)] = label
+		return nil
+	})
+}
+
+var labelMeanings = map[Word]meaning{FalsePositive: dismissed, BenignPositive: dismissed, TruePositive: confirmed, Excluded: excluded}
+
+// Of returns the verdict on an alert, if it has one to learn from.
+func (l *Ledger) Of(d plugin.Document) (v Verdict, ok bool) {
+	if l.reader.Read(d.JSON) != nil {
+		return v, false
+	}
+	field, label := l.reader.Field, l.labels[d.ID]
+	said := labelMeanings[label.Verdict]
+	for _, word := range slices.Concat(field(0).Values, field(1).Values) {
+		said = max(said, l.meanings[fold(word.Text)])
+	}
+	// Kibana gives all the alerts of one status change the same time.
+	decision := label.Decision
+	if at := field(2).Text(); label.Verdict == "" && at != "" {
+		decision = at + field(3).Text()
+	}
+	if v.Noise = said == dismissed; decision != "" {
+		v.Decision = xxh3.HashStringSeed(decision, uint64(said)) | 1
+	}
+	buildingBlock := len(field(4).Values) > 0
+	return v, (said == dismissed || said == confirmed) && !buildingBlock
+}
+
+// Judged visits the alerts that base selects and that have a verdict.
+func (l *Ledger) Judged(ctx context.Context, source plugin.Source, base plugin.Query, visit func(plugin.Document, Verdict) error) error {
+	base.Fields = slices.Concat(base.Fields, VerdictFields)
+	fetch := func(labelled bool, selection ...plugin.Match) error {
+		q := base
+		q.Any = selection
+		return source.Documents(ctx, q, func(d plugin.Document) error {
+			_, hasLabel := l.labels[d.ID]
+			if v, ok := l.Of(d); ok && hasLabel == labelled {
+				return visit(d, v)
+			}
+			return nil
+		})
+	}
+	err := fetch(false, plugin.Match{Field: reasonField}, plugin.Match{Field: tagsField})
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(l.labels)), 5000) {
+		if err == nil {
+			err = fetch(true, plugin.Match{Field: "_id", Values: ids})
+		}
+	}
+	return err
+}
+
+// Weigher gives each verdict its weight: one, shared among those of a decision.
+type Weigher map[uint64]int
+
+// Count notes a verdict. All must be counted before any is weighed.
+func (w Weigher) Count(v Verdict) {
+	if v.Decision != 0 {
+		w[v.Decision]++
+	}
+}
+
+// Weight returns the weight of a verdict that was counted.
+func (w Weigher) Weight(v Verdict) float64 { return 1 / float64(max(w[v.Decision], 1)) }

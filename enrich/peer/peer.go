@@ -1,0 +1,187 @@
+// Package peer tells a predictable first access from a surprising one.
+//
+// It treats the question as recommendation. A factorization machine, the user's
+// nearest neighbours and plain counts over the access graph give features, and
+// boosted trees weigh them. Fill a [History], [Train] a [Model], and judge
+// alerts with a [Scorer]. A Model's exported fields are its stored form.
+package peer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow/winnow/plugin/document"
+)
+
+// Model holds what was learnt of each kind of entity.
+type Model struct {
+	Users Roster
+	Directory
+	Kinds []*Learnt
+}
+
+// Prepare builds the indices of a model that has been decoded.
+func (m *Model) Prepare() {
+	m.Users.index()
+	for _, l := range m.Kinds {
+		l.Entities.index()
+		l.graph = l.index(&m.Directory)
+	}
+}
+
+// Summary says what the model was learnt from.
+func (m *Model) Summary() string {
+	parts := []string{fmt.Sprintf("%d users in %d groups", len(m.Users.Names), len(m.GroupNames))}
+	for _, l := range m.Kinds {
+		parts = append(parts, fmt.Sprintf("%s: %d accesses to %d entities", l.Kind, len(l.Accesses), len(l.Entities.Names)))
+		if l.Present == nil {
+			parts[len(parts)-1] += ", too few to call any expected"
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+// Outcome is the value of winnow.peer.outcome.
+type Outcome string
+
+// The outcomes.
+const (
+	SeenBefore       Outcome = "seen_before"
+	Expected         Outcome = "expected"
+	Uncertain        Outcome = "uncertain"
+	Unexpected       Outcome = "unexpected"
+	TooLittleHistory Outcome = "too_little_history"
+)
+
+// nearestUsers stands for the peer group of a user who is in none.
+const nearestUsers = "nearest users"
+
+// Result is the judgement of one access. It is empty if there was none to judge.
+type Result struct {
+	Kind    string
+	Outcome Outcome
+	// Expectation means nothing unless Scored.
+	Expectation float64
+	Group       string
+	// Of the Peers in the group Among, so many Use the entity.
+	Use, Peers int
+	Among      string
+	// FirstAccess is set if the alert's rule is about this first access, and
+	// Discountable if the kind and the user allow a discount.
+	FirstAccess, Discountable bool
+}
+
+// Scored reports whether there is an expectation.
+func (r Result) Scored() bool { return r.Outcome != "" && r.Outcome != TooLittleHistory }
+
+// Evidence puts the counts into words.
+func (r Result) Evidence() string {
+	switch {
+	case r.Outcome == SeenBefore:
+		return "the user has used this " + r.Kind + " before"
+	case !r.Scored() || r.Peers == 0:
+		return "there is too little history of the user or the " + r.Kind
+	case r.Among == nearestUsers:
+		return fmt.Sprintf("%d of the %d most similar users use this %s", r.Use, r.Peers, r.Kind)
+	}
+	return fmt.Sprintf("%d of %d in %s use this %s", r.Use, r.Peers, document.Cut(r.Among), r.Kind)
+}
+
+const (
+	// slack is how much earlier than an alert an access must be to count as
+	// history. An alert's time can trail that of the access which raised it.
+	slack = 15 * time.Minute
+	// The nearest users are at most so many, each at least closeness times as
+	// similar as the nearest.
+	nearestCount, closeness = 12, 0.5
+)
+
+// assessor is the model of one kind with its scratch space.
+type assessor struct {
+	*Learnt
+	x *examiner
+}
+
+func newAssessor(l *Learnt) assessor { return assessor{l, newExaminer(l.graph, l.Digest)} }
+
+// assess judges an access as things stood at a time. u or e may be -1.
+func (j assessor) assess(u, e int32, at time.Time) Result {
+	r := Result{Kind: j.Kind, Outcome: TooLittleHistory}
+	if u < 0 {
+		return r
+	}
+	if r.Group = nearestUsers; j.Representative[u] >= 0 {
+		r.Group = j.graph.label(j.Representative[u])
+	} else if len(j.Neighbours.of(u)) == 0 {
+		r.Group = ""
+	}
+	if e < 0 {
+		return r
+	}
+	cut, judge := moment(at.Add(-slack)), j.Past
+	if cut > j.graph.horizon {
+		cut, judge = forever, j.Present
+	}
+	enough := j.x.focus(u, e, cut)
+	if j.x.theirs.bits.has(u) {
+		r.Outcome, r.Expectation = SeenBefore, 1
+		return r
+	}
+	if !enough {
+		return r
+	}
+	j.countPeers(&r)
+	expected := false
+	if r.Outcome, r.Expectation = Uncertain, float64(r.Use)/float64(r.Peers+1); judge != nil {
+		r.Expectation, expected = judge.weigh(j.x.features())
+	}
+	if expected {
+		if j.widen(&r); r.Use > 0 {
+			r.Outcome = Expected
+		}
+	} else if r.Use == 0 && r.Peers > 0 {
+		r.Outcome = Unexpected
+	}
+	return r
+}
+
+// countPeers counts in the representative group and, if none there uses the
+// entity, among the nearest users.
+func (j assessor) countPeers(r *Result) {
+	if group := j.Representative[j.x.user]; group >= 0 {
+		r.Among, r.Use, r.Peers = r.Group, j.graph.members[group].overlap(j.x.theirs), j.x.others(group)
+	}
+	users, similarities := j.Neighbours.similar(j.x.user)
+	n := 0
+	for n < min(len(users), nearestCount) && similarities[n] >= closeness*similarities[0] {
+		n++
+	}
+	if use := j.x.theirs.bits.count(users[:n]); r.Among == "" || r.Use == 0 && use > 0 {
+		r.Among, r.Use, r.Peers = nearestUsers, use, n
+	}
+}
+
+// widen looks further for the evidence behind a high score: in the user's other
+// groups, and then among all neighbours.
+func (j assessor) widen(r *Result) {
+	if r.Use > 0 {
+		return
+	}
+	for _, group := range j.graph.Groups.of(j.x.user) {
+		if use, peers := j.graph.members[group].overlap(j.x.theirs), j.x.others(group); use*max(r.Peers, 1) > r.Use*peers {
+			r.Among, r.Use, r.Peers = j.graph.label(group), use, peers
+		}
+	}
+	users := j.Neighbours.of(j.x.user)
+	if use := j.x.theirs.bits.count(users); use*max(r.Peers, 1) > r.Use*len(users) {
+		r.Among, r.Use, r.Peers = nearestUsers, use, len(users)
+	}
+}
+
+// privileged reports whether a user, or any of the user's groups, is on the list.
+func (m *Model) privileged(c *Catalog, u int32) bool {
+	return c.privileged.Contains(m.Users.Names[u].Bare) ||
+		slices.ContainsFunc(m.Groups.of(u), func(group int32) bool { return c.privileged.Contains(m.GroupNames[group].Value) })
+}

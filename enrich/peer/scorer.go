@@ -1,0 +1,155 @@
+package peer
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winnow/winnow/heuristics/layout"
+	"github.com/winnow/winnow/plugin"
+	"github.com/winnow/winnow/plugin/document"
+)
+
+// A Reader finds the access that an alert is about. It is safe for concurrent use.
+type Reader struct {
+	*Catalog
+	fields                                          [][]layout.Ref // by kind
+	userName, userDomain, host                      layout.Ref
+	ruleID, ruleName, newTerms, category, timestamp layout.Ref
+}
+
+// NewReader registers the fields that the model reads.
+func (c *Catalog) NewReader(schema *layout.Schema) *Reader {
+	ref := schema.Ref
+	r := &Reader{
+		Catalog: c, userName: ref("user.name"), userDomain: ref("user.domain"), host: ref("host.name"), timestamp: ref("alert.time"),
+		ruleID: ref("alert.rule.id"), ruleName: ref("alert.rule.name"), newTerms: ref("alert.rule.new_terms"), category: ref("event.category"),
+	}
+	for _, k := range c.kinds {
+		var refs []layout.Ref
+		for _, field := range k.Fields {
+			refs = append(refs, ref(field))
+		}
+		r.fields = append(r.fields, refs)
+	}
+	return r
+}
+
+var (
+	userTerms = []string{"user.name", "user.id", "user.domain", "user.email", "related.user"}
+	hostTerms = []string{"host.name", "host.hostname", "host.id", "agent.id", "winlog.computer_name"}
+)
+
+// FirstAccess returns the kind of entity whose first accesses the alert's rule
+// reports, or "".
+func (r *Reader) FirstAccess(a *layout.Alert) string {
+	for _, k := range r.kinds {
+		if slices.ContainsFunc(k.Rules, func(rule string) bool {
+			return rule != "" && (rule == a.Text(r.ruleID) || strings.EqualFold(rule, a.Text(r.ruleName)))
+		}) {
+			return k.name
+		}
+	}
+	terms := a.Field(r.newTerms)
+	for _, k := range r.kinds {
+		var user, entity, other bool
+		for _, term := range terms.Values {
+			switch isHost := slices.Contains(hostTerms, term.Text); {
+			case slices.Contains(userTerms, term.Text):
+				user = true
+			case slices.Contains(k.Fields, term.Text) || isHost && k.name == Host:
+				entity = true
+			case !isHost || k.name != Share: // a share's name includes its server's
+				other = true
+			}
+		}
+		// Many rules for malicious commands fire once for each user and host. That
+		// pair is only a first access if the event is a logon.
+		if user && entity && !other && !terms.Conflict && (k.name != Host || r.mayBeLogon(a)) {
+			return k.name
+		}
+	}
+	return ""
+}
+
+// Candidates matches the alerts of the shipped layouts that may be of a first-access rule.
+func (r *Reader) Candidates() []plugin.Match {
+	rules := []string{"10100", "60119", "18119"}
+	for _, k := range r.kinds {
+		rules = append(rules, k.Rules...)
+	}
+	matches := where("kibana.alert.rule.type", "new_terms")
+	for _, field := range []string{"kibana.alert.rule.rule_id", "kibana.alert.rule.name", "rule.id", "rule.name", "rule.description"} {
+		matches = append(matches, where(field, rules...)...)
+	}
+	return matches
+}
+
+func (r *Reader) mayBeLogon(a *layout.Alert) bool {
+	return len(a.Field(r.category).Values) == 0 || a.Has(r.category, "authentication") || a.Has(r.category, "session")
+}
+
+// A Scorer assessors one alert after another. It is not safe for concurrent use.
+type Scorer struct {
+	*Reader
+	model     *Model
+	assessors []assessor // by kind of the catalog; empty where the model has none
+}
+
+// NewScorer returns a scorer that uses m.
+func (r *Reader) NewScorer(m *Model) *Scorer {
+	s := &Scorer{Reader: r, model: m, assessors: make([]assessor, len(r.kinds))}
+	for i, k := range r.kinds {
+		if at := slices.IndexFunc(m.Kinds, func(l *Learnt) bool { return l.Kind == k.name }); at >= 0 {
+			s.assessors[i] = newAssessor(m.Kinds[at])
+		}
+	}
+	return s
+}
+
+// only returns a field's value if it has exactly one. An alert about several
+// users or entities is not excused by one of them.
+func only(f document.Field) string {
+	if len(f.Values) != 1 {
+		return ""
+	}
+	return f.Text()
+}
+
+// Score assessors the access that the alert's rule is about, or else the first that
+// the alert names.
+func (s *Scorer) Score(a *layout.Alert) Result {
+	user := s.user(only(a.Field(s.userName)), a.Text(s.userDomain))
+	if user.Bare == "" {
+		return Result{}
+	}
+	firstAccess, chosen, entity := s.FirstAccess(a), -1, Name{}
+	for i, k := range s.kinds {
+		if s.assessors[i].Learnt != nil && (chosen < 0 || k.name == firstAccess) {
+			if name := s.entityOf(a, i); name.Bare != "" {
+				chosen, entity = i, name
+			}
+		}
+	}
+	if chosen < 0 {
+		return Result{}
+	}
+	at := a.Time(s.timestamp)
+	if at.IsZero() {
+		at = time.Now()
+	}
+	j, u := s.assessors[chosen], s.model.Users.Find(user)
+	r := j.assess(u, j.Entities.Find(entity), at)
+	r.FirstAccess = j.Kind == firstAccess
+	r.Discountable = r.Outcome == Expected && *s.kinds[chosen].Discount && !s.model.privileged(s.Catalog, u)
+	return r
+}
+
+func (s *Scorer) entityOf(a *layout.Alert, kind int) Name {
+	for _, ref := range s.fields[kind] {
+		if f := a.Field(ref); len(f.Values) > 0 {
+			return s.entity(s.kinds[kind].name, only(f), a.Text(s.host))
+		}
+	}
+	return Name{}
+}

@@ -1,0 +1,175 @@
+package enrich
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/winnow/winnow/enrich/device"
+	"github.com/winnow/winnow/enrich/feedback"
+	"github.com/winnow/winnow/enrich/model"
+	"github.com/winnow/winnow/enrich/peer"
+	"github.com/winnow/winnow/plugin"
+)
+
+// Material says what to learn from. A model reads its own file if one is given,
+// and else the cluster.
+type Material struct {
+	// Events and Users are the peer model's files, and Names the device model's.
+	Events, Users, Names string
+	// Alerts holds alerts in files, or is nil.
+	Alerts plugin.Source
+	// Cluster is nil if none is configured.
+	Cluster plugin.Source
+	// Scheduled leaves out the newest logs.
+	Scheduled bool
+	Progress  plugin.Progress
+}
+
+// ErrNoMaterial means that neither a file nor a cluster was given.
+var ErrNoMaterial = errors.New("nothing to learn from")
+
+func (m Material) need(file bool, flag string) error {
+	if !file && m.Cluster == nil {
+		return fmt.Errorf("%w: give %s, or a cluster with --url", ErrNoMaterial, flag)
+	}
+	return nil
+}
+
+// PeerHistory gathers the accesses and the users' context.
+func (e *Engine) PeerHistory(ctx context.Context, m Material) (*peer.History, error) {
+	h := &peer.History{Catalog: e.Peer.Catalog, Suspects: e.Set.Lists.Get("under_investigation"), Exclude: e.Settings.Training.Exclude}
+	err := m.need(m.Events != "", "--events")
+	if m.Users == "" {
+		m.Users = string(e.Settings.Peer.Users)
+	}
+	if err == nil && m.Users != "" {
+		err = h.ReadUsers(m.Users)
+	}
+	if err == nil && m.Cluster != nil {
+		err = h.FetchUsers(ctx, m.Cluster)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case m.Events != "":
+		return h, h.ReadEvents(m.Events, m.Progress)
+	}
+	return h, h.Fetch(ctx, m.Cluster, e.Settings.Training.Query(m.Scheduled), m.Progress)
+}
+
+// DeviceHistory gathers the names and how their devices behaved.
+func (e *Engine) DeviceHistory(ctx context.Context, m Material) (*device.History, error) {
+	h := &device.History{Suspects: e.Set.Lists.Get("under_investigation")}
+	switch err := m.need(m.Names != "", "--names"); {
+	case err != nil:
+		return nil, err
+	case m.Names != "":
+		return h, h.ReadNames(m.Names)
+	}
+	return h, h.Fetch(ctx, m.Cluster, e.Settings.Training.Query(m.Scheduled), m.Progress)
+}
+
+// Judged visits the alerts that have a verdict, with at least the fields that the
+// engine reads and those in more.
+func (e *Engine) Judged(ctx context.Context, m Material, more []string, visit func(plugin.Document, feedback.Verdict) error) error {
+	if err := m.need(m.Alerts != nil, "--alerts"); err != nil {
+		return err
+	}
+	source, labels, query := m.Alerts, plugin.Source(nil), plugin.Query{Except: e.Settings.Training.Exclude}
+	if source == nil {
+		source, labels, query = m.Cluster, m.Cluster, e.Settings.Training.Query(false)
+		query.Index, query.To, query.Fields = "", time.Time{}, slices.Concat(e.Set.Schema().Reads(), more)
+	}
+	ledger, err := e.Settings.Feedback.OpenLedger(ctx, labels)
+	if err != nil {
+		return err
+	}
+	count := 0
+	return ledger.Judged(ctx, source, query, func(d plugin.Document, v feedback.Verdict) error {
+		if count++; count%10_000 == 0 {
+			m.Progress("reading verdicts", count, 0)
+		}
+		return visit(d, v)
+	})
+}
+
+// FeedbackHistory gathers the judged alerts, with what the other stages make of them.
+func (e *Engine) FeedbackHistory(ctx context.Context, m Material) (*feedback.History, error) {
+	h, scorer := e.Feedback.NewHistory(), e.NewScorer()
+	return h, e.Judged(ctx, m, nil, func(d plugin.Document, v feedback.Verdict) error {
+		if r, _ := scorer.scoreEarly(d.JSON); r.Error == "" {
+			h.Add(scorer.Alert, v)
+		}
+		return nil
+	})
+}
+
+// Train trains and stores a model, and returns a line that says what came of it.
+func (e *Engine) Train(ctx context.Context, name string, m Material) (string, error) {
+	switch name {
+	case PeerModel:
+		return train(ctx, e, model.Header{Name: name, FromFiles: m.Events != ""}, m, e.PeerHistory, peer.Train)
+	case DeviceModel:
+		return train(ctx, e, model.Header{Name: name, FromFiles: m.Names != ""}, m, e.DeviceHistory,
+			func(ctx context.Context, h *device.History, progress plugin.Progress) (*device.Model, error) {
+				learnt, err := device.Train(ctx, h, progress)
+				if current := e.Models.Device.Model; err == nil && learnt.Why != "" && (m.Scheduled || current != nil && current.Why == "") {
+					err = fmt.Errorf("%w: %s", model.ErrTooLittle, learnt.Why)
+				}
+				return learnt, err
+			})
+	case FeedbackModel:
+		return train(ctx, e, model.Header{Name: name, FromFiles: m.Alerts != nil}, m, e.FeedbackHistory,
+			func(ctx context.Context, h *feedback.History, progress plugin.Progress) (*feedback.Model, error) {
+				return feedback.Train(ctx, h, e.Models.Feedback.Model, progress)
+			})
+	}
+	return "", fmt.Errorf("there is no model %q; there are %v", name, ModelNames)
+}
+
+// train is the one way from history to a stored model.
+func train[History, Model any, M model.Learnt[Model]](
+	ctx context.Context, e *Engine, header model.Header, m Material,
+	gather func(context.Context, Material) (History, error),
+	learn func(context.Context, History, plugin.Progress) (M, error),
+) (string, error) {
+	history, err := gather(ctx, m)
+	if err != nil {
+		return "", err
+	}
+	learnt, err := learn(ctx, history, m.Progress)
+	if err != nil {
+		return "", err
+	}
+	header.Summary = learnt.Summary()
+	path, err := model.Save(model.Store(e.Settings.Models), header, (*Model)(learnt))
+	return path + ": " + header.Summary, err
+}
+
+// FirstAccessAdvice looks for a first-access rule among the cluster's alerts. It
+// returns what to do if there is none.
+func (e *Engine) FirstAccessAdvice(ctx context.Context, cluster plugin.Source) (string, error) {
+	const enough = 50_000
+	found, scorer, seen := errors.New("found"), e.NewScorer(), 0
+	query := plugin.Query{From: time.Now().AddDate(0, 0, -30), Fields: e.Set.Schema().Reads(), Any: e.Peer.Candidates()}
+	err := cluster.Documents(ctx, query, func(d plugin.Document) error {
+		if seen++; seen > enough || scorer.Read(d.JSON) == nil && e.Peer.FirstAccess(scorer.Alert) != "" {
+			return found
+		}
+		return nil
+	})
+	switch {
+	case errors.Is(err, found) && seen <= enough:
+		return "", nil
+	case errors.Is(err, found):
+		err = nil
+	}
+	return NoFirstAccessRule, err
+}
+
+// NoFirstAccessRule is the advice when the peer model has no alert to act on.
+const NoFirstAccessRule = "no first-access rule was found among the alerts, so the peer model changes no risk; " +
+	"enable a new-terms rule on user.name and host.name, or name your rules under peer.kinds.KIND.rules"
