@@ -94,8 +94,8 @@ type input struct {
 }
 
 // featuresPerTrait counts the share of noise, the same of the latest verdicts,
-// and the number of verdicts.
-const featuresPerTrait = 3
+// the number of verdicts, and the time since the last.
+const featuresPerTrait = 4
 
 // NewReader registers the fields that the model reads.
 func (s Settings) NewReader(schema *layout.Schema) *Reader {

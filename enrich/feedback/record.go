@@ -152,12 +152,16 @@ const latest = 8
 func (r *Record) appendFeatures(x []float32, o *Observation, position int32, baseRate float64) []float32 {
 	for _, key := range o.Keys {
 		if key == 0 {
-			x = append(x, unknown, unknown, unknown)
+			x = append(x, unknown, unknown, unknown, unknown)
 			continue
 		}
 		entries := r.before(key, position)
 		all, old := total(entries), total(entries[:max(len(entries)-latest, 0)])
-		x = append(x, float32((all.Noise+baseRate)/(all.All+1)), float32((all.Noise-old.Noise+baseRate)/(all.All-old.All+1)), float32(all.All))
+		age := float32(unknown)
+		if len(entries) > 0 {
+			age = float32(max(o.Time-r.Times[entries[len(entries)-1].Position], 0))
+		}
+		x = append(x, float32((all.Noise+baseRate)/(all.All+1)), float32((all.Noise-old.Noise+baseRate)/(all.All-old.All+1)), float32(all.All), age)
 	}
 	return append(x, o.Measures...)
 }

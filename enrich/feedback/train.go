@@ -127,9 +127,9 @@ func (c *course) known(i int) int32 {
 // ForestOptions returns the shape of the forest for so many verdicts. Few verdicts
 // get more trees, which then cost little, and each split sees more of the features.
 func ForestOptions(verdicts int) tree.Options {
-	o := tree.Options{Trees: 100, Depth: 24, FeatureShare: 0.12, MinLeaf: 3, MaxRows: 100_000}
-	if verdicts < 20_000 {
-		o.Trees = 200
+	o := tree.Options{Trees: 100, Depth: 24, FeatureShare: 0.07, MinLeaf: 8, MaxRows: 100_000}
+	if verdicts < 8_000 {
+		o.Trees = 400
 	}
 	if verdicts < 2_000 {
 		o.FeatureShare, o.MinLeaf = 0.4, 5
