@@ -21,6 +21,7 @@ import (
 	"github.com/winnow/winnow/heuristics"
 	"github.com/winnow/winnow/heuristics/layout"
 	"github.com/winnow/winnow/heuristics/list"
+	"github.com/winnow/winnow/plugin"
 )
 
 // scoringFormat is the version of the result's fields. It leads winnow.version.
@@ -64,17 +65,7 @@ type refs struct {
 }
 
 // NewEngine loads the heuristics and models that the settings choose.
-func NewEngine(s Settings) (*Engine, error) {
-	files, err := heuristics.Read(s.Heuristics)
-	if err != nil {
-		return nil, err
-	}
-	e, err := newEngine(s, files, nil)
-	if err != nil {
-		return nil, err
-	}
-	return e.WithModels(LoadModels(model.Store(s.Models), Models{})), nil
-}
+func NewEngine(s Settings) (*Engine, error) { return new(Engine).With(s) }
 
 func newEngine(s Settings, files []heuristics.File, previous *Engine) (*Engine, error) {
 	if err := s.validate(); err != nil {
@@ -174,6 +165,40 @@ func (e *Engine) Notes() (notes []string) {
 	return notes
 }
 
+// WithFolder returns an engine with the heuristics in a folder as they are written,
+// or with the shipped ones if it is empty.
+func (e *Engine) WithFolder(dir plugin.Path) (*Engine, error) {
+	s := e.Settings
+	s.Audiences = nil
+	s.Heuristics = heuristics.Settings{Dir: dir}
+	return e.With(s)
+}
+
+// Unshadowed returns an engine in which the heuristics in shadow mode count.
+func (e *Engine) Unshadowed() (*Engine, error) {
+	s := e.Settings
+	s.Heuristics.Override = map[string]heuristics.Override{}
+	for _, h := range e.Set.Heuristics {
+		o := e.Settings.Heuristics.Override[h.ID]
+		o.Shadow = new(false)
+		s.Heuristics.Override[h.ID] = o
+	}
+	return e.With(s)
+}
+
+// With returns an engine with other settings. It shares e's models and unchanged lists.
+func (e *Engine) With(s Settings) (*Engine, error) {
+	files, err := heuristics.Read(s.Heuristics)
+	if err != nil {
+		return nil, err
+	}
+	other, err := newEngine(s, files, e)
+	if err != nil {
+		return nil, err
+	}
+	return other.WithModels(LoadModels(model.Store(s.Models), e.Models)), nil
+}
+
 // WithModels returns a copy of e that uses other models.
 func (e *Engine) WithModels(m Models) *Engine {
 	with := *e
@@ -195,4 +220,12 @@ func (e *Engine) fingerprint() error {
 	e.revision = fmt.Sprintf("%d.%012x", scoringFormat, xxh3.HashSeed(text, e.Set.Fingerprint)>>16)
 	e.version = e.revision
 	return nil
+}
+
+// Audiences returns the audiences' names, in the order of a result's outcomes.
+func (e *Engine) Audiences() (names []string) {
+	for _, v := range e.views[1:] {
+		names = append(names, v.name)
+	}
+	return names
 }

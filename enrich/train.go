@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/winnow/winnow/enrich/device"
@@ -19,6 +18,8 @@ import (
 type Material struct {
 	// Events and Users are the peer model's files, and Names the device model's.
 	Events, Users, Names string
+	// Rogues names a file of rogue device names to evaluate against.
+	Rogues string
 	// Alerts holds alerts in files, or is nil.
 	Alerts plugin.Source
 	// Cluster is nil if none is configured.
@@ -38,8 +39,8 @@ func (m Material) need(file bool, flag string) error {
 	return nil
 }
 
-// PeerHistory gathers the accesses and the users' context.
-func (e *Engine) PeerHistory(ctx context.Context, m Material) (*peer.History, error) {
+// peerHistory gathers the accesses and the users' context.
+func (e *Engine) peerHistory(ctx context.Context, m Material) (*peer.History, error) {
 	h := &peer.History{Catalog: e.Peer.Catalog, Suspects: e.Set.Lists.Get("under_investigation"), Exclude: e.Settings.Training.Exclude}
 	err := m.need(m.Events != "", "--events")
 	if m.Users == "" {
@@ -60,8 +61,8 @@ func (e *Engine) PeerHistory(ctx context.Context, m Material) (*peer.History, er
 	return h, h.Fetch(ctx, m.Cluster, e.Settings.Training.Query(m.Scheduled), m.Progress)
 }
 
-// DeviceHistory gathers the names and how their devices behaved.
-func (e *Engine) DeviceHistory(ctx context.Context, m Material) (*device.History, error) {
+// deviceHistory gathers the names and how their devices behaved.
+func (e *Engine) deviceHistory(ctx context.Context, m Material) (*device.History, error) {
 	h := &device.History{Suspects: e.Set.Lists.Get("under_investigation")}
 	switch err := m.need(m.Names != "", "--names"); {
 	case err != nil:
@@ -73,15 +74,15 @@ func (e *Engine) DeviceHistory(ctx context.Context, m Material) (*device.History
 }
 
 // Judged visits the alerts that have a verdict, with at least the fields that the
-// engine reads and those in more.
-func (e *Engine) Judged(ctx context.Context, m Material, more []string, visit func(plugin.Document, feedback.Verdict) error) error {
+// engine reads.
+func (e *Engine) Judged(ctx context.Context, m Material, visit func(plugin.Document, feedback.Verdict) error) error {
 	if err := m.need(m.Alerts != nil, "--alerts"); err != nil {
 		return err
 	}
 	source, labels, query := m.Alerts, plugin.Source(nil), plugin.Query{Except: e.Settings.Training.Exclude}
 	if source == nil {
 		source, labels, query = m.Cluster, m.Cluster, e.Settings.Training.Query(false)
-		query.Index, query.To, query.Fields = "", time.Time{}, slices.Concat(e.Set.Schema().Reads(), more)
+		query.Index, query.To, query.Fields = "", time.Time{}, e.Set.Schema().Reads()
 	}
 	ledger, err := e.Settings.Feedback.OpenLedger(ctx, labels)
 	if err != nil {
@@ -96,10 +97,10 @@ func (e *Engine) Judged(ctx context.Context, m Material, more []string, visit fu
 	})
 }
 
-// FeedbackHistory gathers the judged alerts, with what the other stages make of them.
-func (e *Engine) FeedbackHistory(ctx context.Context, m Material) (*feedback.History, error) {
+// feedbackHistory gathers the judged alerts, with what the other stages make of them.
+func (e *Engine) feedbackHistory(ctx context.Context, m Material) (*feedback.History, error) {
 	h, scorer := e.Feedback.NewHistory(), e.NewScorer()
-	return h, e.Judged(ctx, m, nil, func(d plugin.Document, v feedback.Verdict) error {
+	return h, e.Judged(ctx, m, func(d plugin.Document, v feedback.Verdict) error {
 		if r, _ := scorer.scoreEarly(d.JSON); r.Error == "" {
 			h.Add(scorer.Alert, v)
 		}
@@ -111,9 +112,9 @@ func (e *Engine) FeedbackHistory(ctx context.Context, m Material) (*feedback.His
 func (e *Engine) Train(ctx context.Context, name string, m Material) (string, error) {
 	switch name {
 	case PeerModel:
-		return train(ctx, e, model.Header{Name: name, FromFiles: m.Events != ""}, m, e.PeerHistory, peer.Train)
+		return train(ctx, e, model.Header{Name: name, FromFiles: m.Events != ""}, m, e.peerHistory, peer.Train)
 	case DeviceModel:
-		return train(ctx, e, model.Header{Name: name, FromFiles: m.Names != ""}, m, e.DeviceHistory,
+		return train(ctx, e, model.Header{Name: name, FromFiles: m.Names != ""}, m, e.deviceHistory,
 			func(ctx context.Context, h *device.History, progress plugin.Progress) (*device.Model, error) {
 				learnt, err := device.Train(ctx, h, progress)
 				if current := e.Models.Device.Model; err == nil && learnt.Why != "" && (m.Scheduled || current != nil && current.Why == "") {
@@ -122,7 +123,7 @@ func (e *Engine) Train(ctx context.Context, name string, m Material) (string, er
 				return learnt, err
 			})
 	case FeedbackModel:
-		return train(ctx, e, model.Header{Name: name, FromFiles: m.Alerts != nil}, m, e.FeedbackHistory,
+		return train(ctx, e, model.Header{Name: name, FromFiles: m.Alerts != nil}, m, e.feedbackHistory,
 			func(ctx context.Context, h *feedback.History, progress plugin.Progress) (*feedback.Model, error) {
 				return feedback.Train(ctx, h, e.Models.Feedback.Model, progress)
 			})
@@ -130,17 +131,13 @@ func (e *Engine) Train(ctx context.Context, name string, m Material) (string, er
 	return "", fmt.Errorf("there is no model %q; there are %v", name, ModelNames)
 }
 
-// train is the one way from history to a stored model.
+// train learns a model and stores it.
 func train[History, Model any, M model.Learnt[Model]](
 	ctx context.Context, e *Engine, header model.Header, m Material,
 	gather func(context.Context, Material) (History, error),
 	learn func(context.Context, History, plugin.Progress) (M, error),
 ) (string, error) {
-	history, err := gather(ctx, m)
-	if err != nil {
-		return "", err
-	}
-	learnt, err := learn(ctx, history, m.Progress)
+	learnt, err := study(ctx, m, gather, learn)
 	if err != nil {
 		return "", err
 	}
@@ -149,22 +146,47 @@ func train[History, Model any, M model.Learnt[Model]](
 	return path + ": " + header.Summary, err
 }
 
+var errFound = errors.New("found")
+
+// probe stands in for a cluster, and only looks whether an aggregation would count anything.
+type probe struct{ plugin.Source }
+
+func (p probe) Groups(ctx context.Context, q plugin.Query, _ func(plugin.Group) error) error {
+	return p.Documents(ctx, q, func(plugin.Document) error { return errFound })
+}
+
+// HasMaterial reports whether the cluster holds anything for a model to learn from.
+func (e *Engine) HasMaterial(ctx context.Context, name string, cluster plugin.Source) (_ bool, err error) {
+	switch m := (Material{Cluster: probe{cluster}, Progress: func(string, int, int) {}}); name {
+	case PeerModel:
+		_, err = e.peerHistory(ctx, m)
+	case DeviceModel:
+		_, err = e.deviceHistory(ctx, m)
+	default:
+		err = e.Judged(ctx, m, func(plugin.Document, feedback.Verdict) error { return errFound })
+	}
+	if errors.Is(err, errFound) {
+		return true, nil
+	}
+	return false, err
+}
+
 // FirstAccessAdvice looks for a first-access rule among the cluster's alerts. It
 // returns what to do if there is none.
 func (e *Engine) FirstAccessAdvice(ctx context.Context, cluster plugin.Source) (string, error) {
 	const enough = 50_000
-	found, scorer, seen := errors.New("found"), e.NewScorer(), 0
+	scorer, seen := e.NewScorer(), 0
 	query := plugin.Query{From: time.Now().AddDate(0, 0, -30), Fields: e.Set.Schema().Reads(), Any: e.Peer.Candidates()}
 	err := cluster.Documents(ctx, query, func(d plugin.Document) error {
 		if seen++; seen > enough || scorer.Read(d.JSON) == nil && e.Peer.FirstAccess(scorer.Alert) != "" {
-			return found
+			return errFound
 		}
 		return nil
 	})
 	switch {
-	case errors.Is(err, found) && seen <= enough:
+	case errors.Is(err, errFound) && seen <= enough:
 		return "", nil
-	case errors.Is(err, found):
+	case errors.Is(err, errFound):
 		err = nil
 	}
 	return NoFirstAccessRule, err

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/winnow/winnow/heuristics/expr"
+	"github.com/winnow/winnow/heuristics/kql"
 	"github.com/winnow/winnow/plugin/document"
 )
 
@@ -36,6 +37,7 @@ type Definition struct {
 	ID          string   `json:"id" yaml:"id" doc:"A unique name, written to winnow.policy.heuristics."`
 	Description string   `json:"description" yaml:"description" doc:"Why such an alert matters less. Its first sentence appears in winnow.reason."`
 	When        string   `json:"when,omitempty" yaml:"when,omitempty" doc:"The condition, in CEL over field paths."`
+	KQL         string   `json:"kql,omitempty" yaml:"kql,omitempty" doc:"The condition in Kibana's query language, in place of when."`
 	Lambda      *float64 `json:"lambda,omitempty" yaml:"lambda,omitempty" doc:"Its own lambda, above 0 and at most 1."`
 	Factor      *float64 `json:"factor,omitempty" yaml:"factor,omitempty" doc:"Above 1: makes this a boost, which multiplies the risk."`
 	Kind        string   `json:"kind,omitempty" yaml:"kind,omitempty" doc:"pipeline (the data is broken) or benign (the activity is harmless)."`
@@ -56,7 +58,7 @@ type Heuristic struct {
 	Place Place
 	// Gist is the description's first sentence, to be quoted within another.
 	Gist string
-	// Condition is the compiled When.
+	// Condition is the compiled When or KQL.
 	Condition *expr.Expr
 	// Expiry is the first moment at which it no longer applies, or zero.
 	Expiry time.Time
@@ -67,6 +69,7 @@ type Heuristic struct {
 
 	only, except *scope
 	source       mapping
+	translation  kql.Translation
 }
 
 // IsBoost reports whether h raises the risk.
@@ -81,6 +84,14 @@ func (h *Heuristic) Weight(lambda float64) float64 {
 		return *h.Lambda
 	}
 	return lambda
+}
+
+// mention returns where the condition reads a field.
+func (h *Heuristic) mention(use expr.Use) Place {
+	if h.KQL != "" {
+		return h.source.within("kql", h.translation.Fields[use.Field])
+	}
+	return h.source.within("when", use.Offset)
 }
 
 func gist(description string) string {

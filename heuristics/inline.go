@@ -110,7 +110,7 @@ func (s *Set) withLists(h *Heuristic, entries map[string][]string) (*Set, *Heuri
 	if err != nil {
 		return nil, nil, err
 	}
-	alone := &Set{Lists: lists, schema: schema, time: schema.Ref("alert.time")}
+	alone := &Set{Lists: lists, schema: schema, time: schema.Ref("alert.time"), knownFields: s.knownFields}
 	copied, problems := *h, Problems{}
 	if alone.add(&copied, &problems); len(problems) > 0 {
 		return nil, nil, problems

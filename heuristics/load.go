@@ -8,11 +8,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnow/winnow/heuristics/expr"
+	"github.com/winnow/winnow/heuristics/kql"
 	"github.com/winnow/winnow/heuristics/layout"
 	"github.com/winnow/winnow/heuristics/list"
 	"github.com/winnow/winnow/plugin/spelling"
@@ -36,11 +38,12 @@ type Set struct {
 	// Fingerprint changes when anything that affects a result does.
 	Fingerprint uint64
 
-	schema     *layout.Schema
-	layouts    []layout.Layout
-	specs      map[string]list.Spec
-	ruleFields []layout.Ref // what the scopes read
-	time       layout.Ref
+	schema      *layout.Schema
+	layouts     []layout.Layout
+	specs       map[string]list.Spec
+	ruleFields  []layout.Ref // what the scopes read
+	time        layout.Ref
+	knownFields func() []string
 }
 
 // Sources is what a set is loaded from.
@@ -60,6 +63,7 @@ func Load(from Sources) (*Set, error) {
 		return nil, err
 	}
 	set := &Set{schema: schema, layouts: from.Layouts, specs: map[string]list.Spec{}, time: schema.Ref("alert.time")}
+	set.knownFields = sync.OnceValue(func() []string { return schema.Vocabulary().Paths() })
 	var problems Problems
 	byID := gather(from.Files, set.specs, &problems)
 	for name, spec := range from.Lists {
@@ -180,23 +184,33 @@ func (s *Set) addScope(h *Heuristic, key string, spec *Scope, problems *Problems
 }
 
 func (s *Set) addCondition(h *Heuristic, problems *Problems) {
-	if strings.TrimSpace(h.When) == "" {
-		problems.add(h.source.place("when"), "", "a heuristic needs a condition under when")
+	if (strings.TrimSpace(h.When) == "") == (strings.TrimSpace(h.KQL) == "") {
+		problems.add(h.source.place("when"), "", "a heuristic needs one condition, under when or under kql")
 		return
 	}
 	var err error
-	if h.Condition, err = expr.Compile(h.When, s.schema, s.Lists); err != nil {
-		mistake, _ := errors.AsType[*expr.Error](err)
+	key := "when"
+	if h.KQL != "" {
+		key = "kql"
+		h.translation, err = kql.Translate(h.KQL)
+	}
+	if err == nil {
+		h.Condition, err = expr.Compile(cmp.Or(h.translation.CEL, h.When), s.schema, s.Lists)
+	}
+	if mistake, failed := errors.AsType[*expr.Error](err); failed {
 		if mistake.List != "" {
 			mistake.Hint = spelling.Hint(mistake.List, s.Lists.Names(), mistake.Hint)
 		}
-		problems.add(h.source.within("when", mistake.Offset), mistake.Hint, "%s", mistake.Message)
+		if h.translation.CEL != "" {
+			mistake.Offset = 0 // it is one in the translation
+		}
+		problems.add(h.source.within(key, mistake.Offset), mistake.Hint, "%s", mistake.Message)
 		return
 	}
 	for _, use := range h.Condition.Uses {
 		h.Late = h.Late || slices.Index(ResultFields, use.Field) >= slices.Index(ResultFields, "winnow.feedback.noise")
 		if use.Presence && !s.declares(h, use.Field) {
-			problems.add(h.source.within("when", use.Offset), s.fieldHint(use.Field),
+			problems.add(h.mention(use), s.fieldHint(use.Field),
 				"has() on %s, which neither ECS, a layout nor this heuristic's fields declares", use.Field)
 		}
 	}
@@ -215,7 +229,7 @@ func (s *Set) fieldHint(field string) string {
 	if layout.IsResult(field) {
 		return spelling.Hint(field, ResultFields, "a condition can read "+strings.Join(ResultFields, ", "))
 	}
-	return spelling.Hint(field, s.schema.Vocabulary().Paths(), "if the name is right, add fields: ["+field+"]")
+	return spelling.Hint(field, s.knownFields(), "if the name is right, add fields: ["+field+"]")
 }
 
 // Schema returns the schema that the set reads alerts through. Others may add

@@ -2,8 +2,16 @@ package device
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/winnow/winnow/enrich/model"
 )
 
 // Finding is a name of the fleet as it is listed for review.
@@ -28,28 +36,62 @@ func instant(seconds int64) time.Time {
 	return time.Unix(seconds, 0).UTC()
 }
 
-// Strangest returns up to n names that are outside every convention, have no
-// excuse and are not reviewed. It also counts the random names that it left out.
-func (r *Reader) Strangest(m *Model, n int, reviewed func(name string) bool) (findings []Finding, moreRandom int) {
-	records, now, random := slices.Clone(m.Records), time.Now(), 0
+// Review is what an analyst is handed.
+type Review struct {
+	Strangest []Finding `json:"strangest"`
+	// MoreRandom counts the random names that were left out of Strangest.
+	MoreRandom  int     `json:"more_random_names"`
+	Conventions []Shape `json:"conventions"`
+}
+
+// reviewedFile holds the names that an analyst has looked at, one on each line.
+const reviewedFile = "reviewed-devices.txt"
+
+// MarkReviewed takes names off the review list. They are still flagged.
+func MarkReviewed(store model.Store, names []string) error {
+	f, err := os.OpenFile(filepath.Join(string(store), reviewedFile), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o640)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(strings.Join(names, "\n") + "\n")
+	return errors.Join(err, f.Close())
+}
+
+// Review returns up to n names that are outside every convention, have no excuse
+// and are not yet reviewed, the strangest first.
+func (r *Reader) Review(m *Model, store model.Store, n int) (Review, error) {
+	if m == nil {
+		return Review{}, fmt.Errorf("there is no device model in %s; run winnow train device", store)
+	} else if m.Why != "" {
+		return Review{}, errors.New(m.Why)
+	}
+	text, err := os.ReadFile(filepath.Join(string(store), reviewedFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Review{}, err
+	}
+	reviewed := map[string]bool{}
+	for name := range strings.Lines(string(text)) {
+		reviewed[Normal(name)] = true
+	}
+	review, records, now, random := Review{Conventions: m.Conventions()}, slices.Clone(m.Records), time.Now(), 0
 	slices.SortStableFunc(records, func(a, b Record) int { return cmp.Compare(b.Score, a.Score) })
 	for i, record := range records {
-		if m.conventional(m.masker.shape(record.Name)) || reviewed(record.Name) || r.standing(&assessment{name: record.Name, record: &records[i]}, now) != "" {
+		if m.conventional(m.masker.shape(record.Name)) || reviewed[record.Name] || r.standing(&assessment{name: record.Name, record: &records[i]}, now) != "" {
 			continue
 		}
 		if record.Random {
 			random++
 		}
-		if len(findings) < n && (!record.Random || random <= max(maxRandom, n/5)) {
-			findings = append(findings, Finding{
+		if len(review.Strangest) < n && (!record.Random || random <= max(maxRandom, n/5)) {
+			review.Strangest = append(review.Strangest, Finding{
 				record.Name, record.Score, record.Score > m.Threshold, instant(record.First), instant(record.Last),
 				record.Users, record.Accounts > len(record.Users),
 			})
 		} else if record.Random {
-			moreRandom++
+			review.MoreRandom++
 		}
 	}
-	return findings, moreRandom
+	return review, nil
 }
 
 // Embedded is a name with its place in the autoencoder's space.

@@ -43,7 +43,7 @@ type Lesson struct {
 	Quality
 }
 
-// Importance is a feature's share of the harm done by shuffling each in turn.
+// Importance is a feature's share of what all of them are worth.
 type Importance struct {
 	Feature string  `json:"feature"`
 	Share   float64 `json:"share"`
@@ -99,8 +99,10 @@ func Evaluate(ctx context.Context, h *History, progress plugin.Progress) (*Evalu
 		}
 		return c.baseRate()
 	})
-	e.Importances, e.Map = importances(forest, h.labels, test, rows), project(forest, test, rows)
-	return e, nil
+	var err error
+	e.Importances, err = c.importances(ctx, forest, h.labels, test, rows)
+	e.Map = project(forest, test, rows)
+	return e, err
 }
 
 func thin[T any](all []T, most int) (some []T) {
@@ -134,12 +136,14 @@ func measureQuality(test []example, score func(i int) float64) (q Quality) {
 	return q
 }
 
-// importances shuffles the features of one label at a time among the held-out
-// alerts. The forest's own gains would favour features with many values.
-func importances(forest *tree.Ensemble, labels []string, test []example, rows [][]float32) (found []Importance) {
+// importances adds up two measures on the held-out alerts: what the forest loses
+// when a label's features are shuffled, and what a small forest gains from them
+// alone. The first misses a feature that another stands in for, and the second one
+// that only helps with another. The forest's own gains favour noise with many values.
+func (c *course) importances(ctx context.Context, forest *tree.Ensemble, labels []string, test []example, rows [][]float32) (found []Importance, _ error) {
 	random, x, sum := rand.New(rand.NewPCG(10, 11)), make([]float32, len(labels)), 0.0
-	loss := func(shuffled string) (total float64) {
-		for n := range maxTested {
+	loss := func(forest *tree.Ensemble, shuffled string) (total float64) {
+		for n := range maxTested / 2 {
 			i, other := n%len(rows), rows[random.IntN(len(rows))]
 			for f, label := range labels {
 				if x[f] = rows[i][f]; label == shuffled {
@@ -154,17 +158,27 @@ func importances(forest *tree.Ensemble, labels []string, test []example, rows []
 		}
 		return total
 	}
-	base := loss("")
+	whole, blind := loss(forest, ""), loss(&tree.Ensemble{Base: c.baseRate()}, "")
 	for _, label := range slices.Compact(slices.Sorted(slices.Values(labels))) {
-		if harm := loss(label) - base; harm > 1e-9 {
-			found, sum = append(found, Importance{label, harm}), sum+harm
+		task := c.first(len(c.examples))
+		for f := range labels {
+			if labels[f] == label {
+				task.Features = append(task.Features, f)
+			}
+		}
+		alone, err := tree.Forest(ctx, task, tree.Options{Trees: 20, Depth: 8, FeatureShare: 0.5, MinLeaf: 10, MaxRows: 20_000})
+		if err != nil {
+			return nil, err
+		}
+		if worth := max(loss(forest, label)-whole, 0) + max(blind-loss(alone, ""), 0); worth > 0.001*blind {
+			found, sum = append(found, Importance{label, worth}), sum+worth
 		}
 	}
 	for i := range found {
 		found[i].Share /= sum
 	}
 	slices.SortStableFunc(found, func(a, b Importance) int { return cmp.Compare(b.Share, a.Share) })
-	return found
+	return found, nil
 }
 
 // project standardises each feature and scales it by its use in the forest.

@@ -139,11 +139,15 @@ func ForestOptions(verdicts int) tree.Options {
 
 // grow grows a forest on the first n examples.
 func (c *course) grow(ctx context.Context, n int) (*tree.Ensemble, error) {
+	return tree.Forest(ctx, c.first(n), ForestOptions(len(c.examples)))
+}
+
+func (c *course) first(n int) tree.Task {
 	t := c.task
 	for i := range int32(n) {
 		t.Rows = append(t.Rows, i)
 	}
-	return tree.Forest(ctx, t, ForestOptions(len(c.examples)))
+	return t
 }
 
 // holdOut returns the votes on the newest examples, from forests that knew only

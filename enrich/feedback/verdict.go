@@ -119,7 +119,7 @@ type Ledger struct {
 
 // OpenLedger reads the recorded labels from the cluster, unless that is nil.
 func (s Settings) OpenLedger(ctx context.Context, cluster plugin.Source) (*Ledger, error) {
-	l := &Ledger{meanings: map[string]meaning{}, labels: map[string]Label{}, reader: document.Compile(VerdictFields).NewReader()}
+	l := &Ledger{meanings: map[string]meaning{}, labels: map[string]Label{}, reader: verdictPaths.NewReader()}
 	for m, words := range [][]string{dismissed: s.Noise, confirmed: s.True, excluded: s.Exclude} {
 		for _, word := range words {
 			l.meanings[fold(word)] = meaning(m)
@@ -137,6 +137,13 @@ func (s Settings) OpenLedger(ctx context.Context, cluster plugin.Source) (*Ledge
 		return nil
 	})
 }
+
+// Copy returns a ledger for another goroutine.
+func (l *Ledger) Copy() *Ledger {
+	return &Ledger{l.meanings, l.labels, verdictPaths.NewReader()}
+}
+
+var verdictPaths = document.Compile(VerdictFields)
 
 var labelMeanings = map[Word]meaning{FalsePositive: dismissed, BenignPositive: dismissed, TruePositive: confirmed, Excluded: excluded}
 

@@ -63,6 +63,9 @@ func Defaults() Settings {
 	}}
 }
 
+// HasDirectory reports whether the settings say where the users' groups are.
+func (s Settings) HasDirectory() bool { return s.Users != "" || s.Directory.Index != "" }
+
 func where(field string, values ...string) []plugin.Match {
 	return []plugin.Match{{Field: field, Values: values}}
 }

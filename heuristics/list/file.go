@@ -42,6 +42,12 @@ func readFile(path string) (string, error) {
 
 // addFile adds the entries of a MISP warninglist, a ranking or plain text.
 func (l *List) addFile(path, text string) error {
+	if l.kind == Exact {
+		for entry := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+			_ = l.add(entry, Exact) // any text is an exact entry
+		}
+		return nil
+	}
 	extension := strings.ToLower(filepath.Ext(path))
 	if extension == ".json" || jsonObject.MatchString(text) {
 		if err := l.addWarninglist(text); err != nil {

@@ -1,5 +1,5 @@
 // Package list holds the named sets that heuristics and guards test values
-// against: addresses, domains, strings and globs, all without regard to case.
+// against: addresses, domains, strings and globs.
 //
 // Start at [Load]. A lookup takes the same time whatever a list's size.
 package list
@@ -11,23 +11,27 @@ import (
 	"strings"
 
 	"github.com/gaissmai/bart"
+	"go4.org/netipx"
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
 )
 
-// Type says how a list's entries are read. An address or CIDR is one in any type.
+// Type says how a list's entries are read. An address or CIDR is one in any type
+// but Exact.
 type Type string
 
 // The types of list.
 const (
 	// Strings, the default, match whole values; * and ? make an entry a glob.
 	Strings Type = "string"
-	// Addresses allows nothing but addresses and CIDRs.
+	// Addresses allows nothing but addresses, CIDRs and ranges such as 10.0.0.5-10.0.0.9.
 	Addresses Type = "address"
 	// Domains match their subdomains too, but never across a public suffix.
 	Domains Type = "domain"
 	// Entities are strings that name users or hosts, with or without a domain.
 	Entities Type = "entity"
+	// Exact entries match only themselves, in the same case. Nothing in them is special.
+	Exact Type = "exact"
 )
 
 // A List is a set of values. Once filled it is safe for concurrent use.
@@ -60,13 +64,26 @@ func (l *List) Len() int { return l.size }
 func (l *List) Type() Type { return l.kind }
 
 func (l *List) add(entry string, kind Type) error {
+	if kind == Exact {
+		l.exact.add(entry)
+		l.size++
+		return nil
+	}
 	entry = strings.ToLower(strings.TrimSpace(entry))
 	network, isNetwork := parseNetwork(entry)
+	var span netipx.IPRange
+	if kind == Addresses && !isNetwork {
+		span, _ = netipx.ParseIPRange(entry) // not valid after an error
+	}
 	switch {
 	case entry == "":
 		return errors.New("an entry is empty")
 	case isNetwork:
 		l.networks.Insert(network)
+	case span.IsValid():
+		for _, network := range span.Prefixes() {
+			l.networks.Insert(network)
+		}
 	case kind == Addresses || looksLikeNetwork(entry):
 		return fmt.Errorf("%q is not an address or CIDR", entry)
 	case kind == Domains:
@@ -113,8 +130,8 @@ func (l *List) holds(value string) bool {
 			return true
 		}
 	}
-	if l.size == 0 || l.kind == Addresses {
-		return false
+	if l.size == 0 || l.kind == Addresses || l.kind == Exact {
+		return l.exact.has(value)
 	}
 	value = strings.ToLower(value)
 	return l.exact.has(value) || l.globs.match(value) || len(l.domains) > 0 && l.holdsDomain(normalDomain(value))

@@ -16,10 +16,10 @@ import (
 
 // Spec defines a list in the settings.
 type Spec struct {
-	Type    Type          `json:"type,omitempty" doc:"How entries are read: string (the default), address, domain or entity."`
-	Entries []string      `json:"entries,omitempty" doc:"Entries written in place."`
-	Files   []plugin.Path `json:"files,omitempty" doc:"Plain text, rank,domain CSV or MISP warninglist JSON."`
-	Except  []string      `json:"except,omitempty" doc:"Names of lists to subtract."`
+	Type    Type          `json:"type,omitempty" yaml:"type,omitempty" doc:"How entries are read: string (the default), address, domain, entity or exact."`
+	Entries []string      `json:"entries,omitempty" yaml:"entries,omitempty" doc:"Entries written in place."`
+	Files   []plugin.Path `json:"files,omitempty" yaml:"files,omitempty" doc:"Plain text, rank,domain CSV or MISP warninglist JSON."`
+	Except  []string      `json:"except,omitempty" yaml:"except,omitempty" doc:"Names of lists to subtract."`
 }
 
 // Plus returns s with the entries, files and subtractions of more added.
@@ -66,8 +66,8 @@ func (s Set) load(name string, specs map[string]Spec, previous Set, trail []stri
 		return fmt.Errorf("it subtracts itself: %s - %s", strings.Join(trail, " - "), name)
 	case !validName.MatchString(name):
 		return fmt.Errorf("the name %q may hold only letters, digits and _", name)
-	case !slices.Contains([]Type{"", Strings, Addresses, Domains, Entities}, spec.Type):
-		return fmt.Errorf("the type %q is not string, address, domain or entity", spec.Type)
+	case !slices.Contains([]Type{"", Strings, Addresses, Domains, Entities, Exact}, spec.Type):
+		return fmt.Errorf("the type %q is not string, address, domain, entity or exact", spec.Type)
 	}
 	stamp := fmt.Sprintf("%q", spec)
 	for _, path := range spec.Files {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
@@ -110,4 +112,38 @@ func (c *Client) Write(ctx context.Context, b *Bulk) ([]*Error, error) {
 		}
 	}
 	return errs, nil
+}
+
+// Store writes documents, by id, into an index of winnow's own, which it creates
+// with that mapping if need be. They are searchable when it returns.
+func (c *Client) Store(ctx context.Context, index string, m Mapping, documents map[string][]byte) error {
+	existing, err := c.Indices(ctx, index)
+	if err == nil && len(existing) == 0 {
+		err = c.CreateIndex(ctx, index, m)
+	}
+	for ids := range slices.Chunk(slices.Sorted(maps.Keys(documents)), PageSize) {
+		var b Bulk
+		for _, id := range ids {
+			b.Put(Hit{Index: index, ID: id}, func(dst []byte) []byte { return append(dst, documents[id]...) })
+		}
+		if err == nil {
+			err = c.writeAll(ctx, &b)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("writing to %s: %w", index, err)
+	}
+	return c.Refresh(ctx, index)
+}
+
+// writeAll sends writes that are safe to repeat, until none fails.
+func (c *Client) writeAll(ctx context.Context, b *Bulk) error {
+	_, err := retry(ctx, func() (struct{}, error) {
+		errs, err := c.Write(ctx, b)
+		if i := slices.IndexFunc(errs, func(e *Error) bool { return e != nil }); i >= 0 {
+			err = errs[i]
+		}
+		return struct{}{}, err
+	})
+	return err
 }

@@ -66,6 +66,9 @@ func New(s Settings) (*Client, error) {
 	return &Client{transport: transport, Address: urls[0].String(), HTTP: base, Authorization: Secret(authorization)}, err
 }
 
+// ErrUnreachable means that a request got no answer.
+var ErrUnreachable = errors.New("cannot reach")
+
 // Error is a refusal by the cluster, of a request or of one item in it.
 type Error struct {
 	Status int    `json:"-"`
@@ -141,7 +144,7 @@ func (c *Client) send(ctx context.Context, body []byte, build request) (io.ReadC
 	if err != nil {
 		err = cmp.Or(context.Cause(ctx), err)
 		cancel(nil)
-		return nil, fmt.Errorf("reaching %s: %w", c.Address, err)
+		return nil, fmt.Errorf("%w %s: %w", ErrUnreachable, c.Address, err)
 	}
 	watched := &watchedBody{reply.Body, watchdog, cancel}
 	if reply.StatusCode < 300 {

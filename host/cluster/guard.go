@@ -82,19 +82,26 @@ func (c *Client) Guard(ctx context.Context, index Index, types map[string]string
 	if err != nil {
 		return err
 	}
-	if own := index.DefaultPipeline; own != "" && own != "_none" && !index.Guarded() {
-		return fmt.Errorf("the index has its own default pipeline; have %s call the pipeline %s", own, name)
+	if index.Piped() {
+		return fmt.Errorf("the index has its own default pipeline; have %s call the pipeline %s", index.DefaultPipeline, name)
 	}
-	return c.setDefaultPipeline(ctx, index.Name, &name)
+	return c.do(ctx, encode(map[string]map[string]string{"index": {"default_pipeline": name}}), func(body io.Reader) esapi.Request {
+		return esapi.IndicesPutSettingsRequest{Index: indexPath(index.Name), Body: body}
+	})
 }
 
-// Guarded reports whether the index's default pipeline is a guard.
-func (i Index) Guarded() bool { return strings.HasPrefix(i.DefaultPipeline, guardPrefix) }
+// Piped reports whether the index has a default pipeline other than a guard.
+func (i Index) Piped() bool {
+	return i.DefaultPipeline != "" && i.DefaultPipeline != "_none" && !strings.HasPrefix(i.DefaultPipeline, guardPrefix)
+}
 
-func (c *Client) setDefaultPipeline(ctx context.Context, index string, name *string) error {
-	return c.do(ctx, encode(map[string]map[string]*string{"index": {"default_pipeline": name}}), func(body io.Reader) esapi.Request {
-		return esapi.IndicesPutSettingsRequest{Index: indexPath(index), Body: body}
-	})
+// CheckGuard returns why Guard would fail for want of privileges or nodes, and changes nothing.
+func (c *Client) CheckGuard(ctx context.Context) error {
+	err := c.do(ctx, nil, func(io.Reader) esapi.Request { return esapi.IngestGetPipelineRequest{PipelineID: guardPrefix + "*"} })
+	if err != nil && Status(err) != http.StatusNotFound {
+		return err
+	}
+	return c.checkIngest(ctx)
 }
 
 // checkIngest makes sure that a node can run pipelines. Without one, an index

@@ -6,10 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"strings"
 
 	"github.com/elastic/go-elasticsearch/v8/esapi"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/winnow/winnow/plugin"
 )
 
 // Index is what winnow needs of an index's settings.
@@ -66,8 +70,13 @@ type Mapping struct {
 	Routing struct {
 		Required bool `json:"required"`
 	} `json:"_routing,omitzero"`
+	// Dynamic is false, or "false", where new fields are not mapped.
+	Dynamic    jsontext.Value      `json:"dynamic,omitzero"`
 	Properties map[string]Property `json:"properties"`
 }
+
+// Fixed reports whether the index stores new fields without mapping them.
+func (m Mapping) Fixed() bool { return strings.Trim(string(m.Dynamic), `"`) == "false" }
 
 // Types returns the type of each field and object, by dotted path.
 func (m Mapping) Types() map[string]string {
@@ -83,6 +92,15 @@ func (m Mapping) Types() map[string]string {
 	}
 	walk("", m.Properties)
 	return types
+}
+
+// NewMapping returns a mapping of a time and some keywords.
+func NewMapping(keywords ...string) (m Mapping) {
+	m.Add(plugin.TimeField, "date")
+	for _, path := range keywords {
+		m.Add(path, "keyword")
+	}
+	return m
 }
 
 // Add maps a field at a dotted path.
@@ -142,27 +160,34 @@ func (c *Client) CheckWritable(ctx context.Context, index string, m Mapping) err
 	var b Bulk
 	b.action("update", probe)
 	b.body = append(b.body, `{"doc":{}}`+"\n"...)
-	_, err := retry(ctx, func() (struct{}, error) {
-		errs, err := c.Write(ctx, &b)
-		if err == nil && errs[0] != nil && errs[0].Type != "document_missing_exception" {
-			err = errs[0]
-		}
-		return struct{}{}, err
-	})
+	err := c.writeAll(ctx, &b)
+	if e, ok := errors.AsType[*Error](err); ok && e.Type == "document_missing_exception" {
+		return nil
+	}
 	return err
 }
 
-// CreateIndex creates an index unless it exists.
+// CreateIndex creates an index that maps nothing else, unless it exists.
 func (c *Client) CreateIndex(ctx context.Context, name string, m Mapping) error {
-	type fixed struct {
-		Mapping
-		Dynamic bool `json:"dynamic"`
-	}
-	err := c.do(ctx, encode(map[string]fixed{"mappings": {Mapping: m}}), func(body io.Reader) esapi.Request {
+	m.Dynamic = jsontext.Value("false")
+	err := c.do(ctx, encode(map[string]Mapping{"mappings": m}), func(body io.Reader) esapi.Request {
 		return esapi.IndicesCreateRequest{Index: indexPath(name)[0], Body: body}
 	})
 	if e, ok := errors.AsType[*Error](err); err == nil || ok && e.Type == "resource_already_exists_exception" {
 		return nil
 	}
 	return fmt.Errorf("creating the index %s: %w", name, err)
+}
+
+// MappedFields returns the type of every field that any index of a pattern maps.
+func (c *Client) MappedFields(ctx context.Context, pattern string) (map[string]string, error) {
+	mappings, err := c.Mappings(ctx, pattern)
+	if err == nil && len(mappings) == 0 {
+		err = fmt.Errorf("no index matches %q", pattern)
+	}
+	types := map[string]string{}
+	for _, m := range mappings {
+		maps.Copy(types, m.Types())
+	}
+	return types, err
 }

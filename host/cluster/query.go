@@ -15,6 +15,29 @@ type Query struct {
 	Exists   *field              `json:"exists,omitempty"`
 	IDs      *ids                `json:"ids,omitempty"`
 	MatchAll *struct{}           `json:"match_all,omitzero"`
+	Script   *scriptQuery        `json:"script,omitempty"`
+}
+
+type scriptQuery struct {
+	Script struct {
+		Source string         `json:"source"`
+		Params map[string]int `json:"params"`
+	} `json:"script"`
+}
+
+// shareScript scrambles the time, which unlike _id a script may read and which
+// never changes. A document with no time goes to the first share.
+const shareScript = `long t = doc.containsKey('@timestamp') && doc['@timestamp'].size() > 0 ? doc['@timestamp'].value.toInstant().toEpochMilli() : 0;` +
+	` return ((t * -7046029254386353131L) >>> 33) % params.shares == params.share`
+
+// Share matches one of so many even parts of the documents, counted from 0.
+func Share(share, shares int) Query {
+	if shares <= 1 {
+		return All()
+	}
+	var q scriptQuery
+	q.Script.Source, q.Script.Params = shareScript, map[string]int{"share": share, "shares": shares}
+	return Query{Script: &q}
 }
 
 // Bool joins queries.

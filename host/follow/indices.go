@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -46,7 +44,7 @@ type index struct {
 }
 
 // notAlerts are indices that a wide pattern may catch and that are left alone.
-var notAlerts = []string{"preview.alerts-", "attack.discovery.alerts-", "winnow-verdicts", "winnow-hosts"}
+var notAlerts = []string{"preview.alerts-", "attack.discovery.alerts-", "winnow-verdicts"}
 
 // resolve looks up the indices as they are now. One that has been deleted is
 // left out, since a write would create it anew. With no names, it resolves the
@@ -174,6 +172,12 @@ func (s *indices) makeReady(ctx context.Context, ix cluster.Index, fields []plug
 	if err := mapping.CheckSource(); err != nil {
 		return false, fmt.Errorf("%w: %w", errUnfit, err)
 	}
+	if s.Unmapped && !mapping.Fixed() && len(fields) > 0 && mapping.Properties[document.Namespace].Properties == nil {
+		return false, fmt.Errorf("%w: it maps new fields by itself, and would take a risk for an integer; set mapping: add", errUnfit)
+	}
+	if s.DryRun {
+		return false, nil
+	}
 	if err := s.Client.CheckWritable(ctx, ix.Name, mapping); err != nil {
 		return false, err
 	}
@@ -183,6 +187,9 @@ func (s *indices) makeReady(ctx context.Context, ix cluster.Index, fields []plug
 	scripted = ix.FinalPipeline != "" && ix.FinalPipeline != "_none"
 	for _, t := range types {
 		scripted = scripted || strings.Contains(t, "_vector") || t == "semantic_text"
+	}
+	if s.Unmapped || len(fields) == 0 {
+		return scripted, nil
 	}
 	return scripted, s.addFields(ctx, ix, types, fields)
 }
@@ -215,9 +222,6 @@ func (s *indices) addFields(ctx context.Context, ix cluster.Index, types map[str
 }
 
 func (s *indices) warnUnguarded(name string, cause error) {
-	attributes := []any{"index", name, "cause", cause}
-	if cluster.Status(cause) == http.StatusForbidden {
-		attributes = append(attributes, slog.String("needs", "the cluster privileges monitor and manage_ingest_pipelines"))
-	}
-	s.Log.Warn("no ingest guard: the cluster will reject an incoming alert whose own winnow key does not fit the mapping", attributes...)
+	s.Log.Warn("no ingest guard: the cluster will reject an incoming alert whose own winnow key does not fit the mapping",
+		"index", name, "cause", cause)
 }

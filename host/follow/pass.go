@@ -16,6 +16,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/winnow/winnow/host/cluster"
 	"github.com/winnow/winnow/host/supervisor"
@@ -41,6 +42,14 @@ type Options struct {
 	Since time.Duration
 	// Guard installs the ingest pipeline of [cluster.Client.Guard].
 	Guard bool
+	// Unmapped leaves the mappings alone. New alerts are then found by audits only.
+	Unmapped bool
+	// DryRun counts what would be written, and changes nothing.
+	DryRun bool
+	// Share is this host's part of the alerts.
+	Share Share
+	// Rate is the most alerts to write in a second. Zero is no limit.
+	Rate int
 	// Settings returns the enricher's settings as they are now, for reloads.
 	Settings func() ([]byte, error)
 	Log      *slog.Logger
@@ -52,12 +61,23 @@ type Follower struct {
 	Options
 	indices   *indices
 	tally     tally
+	health    health
 	noRefresh sync.Once
+	// Each has the whole rate, and what the first lets through is also taken from the
+	// second. New alerts thus never wait for the backlog.
+	liveRate, passRate *rate.Limiter
+	// removing takes results out instead of putting them in.
+	removing bool
 }
 
 // New returns a follower.
 func New(o Options) *Follower {
-	f := &Follower{Options: o}
+	limit := rate.Limit(o.Rate)
+	if o.Rate <= 0 {
+		limit = rate.Inf
+	}
+	f := &Follower{Options: o, liveRate: rate.NewLimiter(limit, cluster.PageSize), passRate: rate.NewLimiter(limit, cluster.PageSize)}
+	f.health.errors = map[string]int{}
 	f.indices = &indices{Options: &f.Options, byName: map[string]*index{}}
 	return f
 }
@@ -68,6 +88,12 @@ func (f *Follower) start() time.Time {
 		return time.Time{}
 	}
 	return time.Now().Add(-f.Since)
+}
+
+// Remove takes winnow's keys out of every alert. It needs no enricher.
+func (f *Follower) Remove(ctx context.Context) (Summary, error) {
+	f.removing = true
+	return f.Once(ctx)
 }
 
 // Once gives every alert that is there its result. If some could not be
@@ -85,7 +111,7 @@ func (f *Follower) Once(ctx context.Context) (Summary, error) {
 	_, err = backoff.Retry(ctx, func() (struct{}, error) {
 		before = f.tally.read()
 		f.refresh(ctx, f.Index)
-		err := f.pass(ctx, cluster.Window(f.start(), time.Time{}), f.Progress)
+		err := f.pass(ctx, cluster.All(cluster.Window(f.start(), time.Time{}), f.Share.own()), f.Progress)
 		if cluster.Lasting(err) {
 			err = backoff.Permanent(err)
 		}
@@ -97,7 +123,7 @@ func (f *Follower) Once(ctx context.Context) (Summary, error) {
 	c := f.tally.read()
 	summary := Summary{
 		Written: c[Written], Unchanged: max(c[Unchanged]-before[Unchanged]-before[Written], 0),
-		Gone: c[Gone], Failed: c[Failed] - before[Failed], Took: time.Since(began),
+		Gone: c[Gone], Failed: c[Failed] - before[Failed], Took: time.Since(began), DryRun: f.DryRun,
 	}
 	if err == nil && summary.Failed > 0 {
 		err = errors.New("some alerts could not be written, for the causes above")
@@ -124,7 +150,7 @@ func (f *Follower) pass(ctx context.Context, query cluster.Query, progress plugi
 	group.Go(func() error {
 		defer close(batches)
 		done := 0
-		b := batcher{flush: func(hits []cluster.Hit) error {
+		b := batcher{most: f.Rate, flush: func(hits []cluster.Hit) error {
 			select {
 			case batches <- hits:
 				return nil
@@ -134,7 +160,7 @@ func (f *Follower) pass(ctx context.Context, query cluster.Query, progress plugi
 		}}
 		return b.finish(f.Client.Scroll(working, cluster.Search{Index: f.Index, Query: query}, func(hit cluster.Hit, total int) error {
 			if done%cluster.PageSize == 0 {
-				progress("enriching alerts", done, total)
+				progress("going through the alerts", done, total)
 			}
 			done++
 			return b.add(hit)
@@ -146,6 +172,7 @@ func (f *Follower) pass(ctx context.Context, query cluster.Query, progress plugi
 // batcher groups hits into batches of bounded size.
 type batcher struct {
 	flush func([]cluster.Hit) error
+	most  int // hits, if fewer than a page
 	hits  []cluster.Hit
 	bytes int
 	names map[string]bool
@@ -156,7 +183,7 @@ func (b *batcher) add(hit cluster.Hit) error {
 		b.names = map[string]bool{}
 	}
 	b.hits, b.bytes, b.names[hit.Index] = append(b.hits, hit), b.bytes+len(hit.Source), true
-	if len(b.hits) < cluster.PageSize && b.bytes < batchBytes && len(b.names) < batchIndices {
+	if len(b.hits) < cluster.PageSize && len(b.hits) != b.most && b.bytes < batchBytes && len(b.names) < batchIndices {
 		return nil
 	}
 	return b.finish(nil)
@@ -173,6 +200,9 @@ func (b *batcher) finish(err error) error {
 
 // refresh is a courtesy: without it, writes show at the index's next own refresh.
 func (f *Follower) refresh(ctx context.Context, patterns ...string) {
+	if f.DryRun {
+		return
+	}
 	if len(patterns) > batchIndices {
 		patterns = []string{f.Index}
 	}

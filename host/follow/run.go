@@ -20,8 +20,6 @@ const (
 	// headStart is how far before the start the live lane looks while the backlog
 	// lane is busy with the rest.
 	headStart = 5 * time.Minute
-	// auditShare is the inverse of the share of time that an audit may take.
-	auditShare = 50
 )
 
 // run is one call of Run. Its lanes work side by side, so none waits for another:
@@ -51,12 +49,18 @@ func (f *Follower) Run(ctx context.Context) error {
 	lane := func(name string, step func(context.Context) (time.Duration, error)) {
 		group.Go(func() error { return r.repeat(working, name, step) })
 	}
-	lane("following new alerts", r.live())
+	if f.Unmapped {
+		lane("following new alerts", r.audit(headStart, true))
+	} else {
+		lane("following new alerts", r.live())
+		lane("auditing recent seals", r.audit(headStart, false))
+	}
+	lane("auditing seals", r.audit(0, false))
 	lane("working through the backlog", r.backlog())
-	lane("auditing recent seals", r.audit(func() time.Time { return time.Now().Add(-headStart).Truncate(time.Minute) }))
-	lane("auditing seals", r.audit(func() time.Time { return r.from }))
 	lane("reloading", r.reload())
-	lane("training", r.train())
+	if f.Share.number == 0 {
+		lane("training", r.train())
+	}
 	if err := group.Wait(); ctx.Err() == nil {
 		return err
 	}
@@ -76,6 +80,7 @@ func (r *run) repeat(ctx context.Context, name string, step func(context.Context
 		case cluster.Lasting(err):
 			return err
 		case err != nil:
+			r.health.count(err)
 			if wait = pause.NextBackOff(); reported != err.Error() {
 				reported = err.Error()
 				r.Log.Error(name+" failed and will be tried again", "cause", err)
@@ -92,7 +97,7 @@ func (r *run) repeat(ctx context.Context, name string, step func(context.Context
 }
 
 func (r *run) live() func(context.Context) (time.Duration, error) {
-	w := &writer{Follower: r.Follower}
+	w := &writer{Follower: r.Follower, live: true}
 	var resolved time.Time
 	return func(ctx context.Context) (time.Duration, error) {
 		if time.Since(resolved) > time.Minute {
@@ -111,33 +116,41 @@ func (r *run) live() func(context.Context) (time.Duration, error) {
 		}
 		// The query stays the same from poll to poll, so the cluster answers the
 		// count from its cache and scans nothing until an index changes.
-		query := cluster.All(cluster.Window(from, time.Time{}), cluster.None(r.indices.marked()), r.indices.writable())
+		query := cluster.All(cluster.Window(from, time.Time{}), cluster.None(r.indices.marked()), r.indices.writable(), r.Share.ownOrOverdue())
+		began := time.Now()
 		waiting, err := r.Client.Count(ctx, r.Index, query)
 		if err != nil || waiting == 0 {
+			r.health.polled(began, 0, err)
 			return pollEvery, err
 		}
-		b := batcher{flush: func(hits []cluster.Hit) error { return w.process(ctx, hits) }}
+		b := batcher{most: r.Rate, flush: func(hits []cluster.Hit) error { return w.process(ctx, hits) }}
 		seen, err := r.Client.Newest(ctx, cluster.Search{Index: r.Index, Query: query}, b.add)
 		err = b.finish(err)
+		r.health.polled(began, max(waiting-seen, 0), err)
 		more := seen == cluster.PageSize && len(w.touched) > 0
 		if w.refresh(ctx); more {
 			return 0, err
 		}
-		return pollEvery, err
+		return pollEvery - time.Since(began), err
 	}
 }
 
 func (r *run) backlog() func(context.Context) (time.Duration, error) {
-	done := ""
+	var done string
+	var othersAt time.Time // when to go over the other hosts' shares, in case one is dead
 	return func(ctx context.Context) (time.Duration, error) {
 		plan := r.Enricher.Plan()
-		if plan.Revision == done {
-			return reloadEvery, nil
-		}
-		query, what := cluster.Window(r.from, time.Time{}), "caught up with the backlog"
-		if r.caughtUp.Load() {
-			query, what = cluster.All(cluster.Window(r.start(), time.Time{}), cluster.None(cluster.Matches(plan.Closed)...)), "scored the open alerts again"
+		open := cluster.All(cluster.Window(r.start(), time.Time{}), cluster.None(cluster.Matches(plan.Closed)...))
+		query, what := cluster.All(open, r.Share.own()), "scored the open alerts again"
+		switch {
+		case !r.caughtUp.Load():
+			query, what = cluster.All(cluster.Window(r.from, time.Time{}), r.Share.own()), "caught up with the backlog"
+		case plan.Revision != done:
 			r.refresh(ctx, r.Index)
+		case !othersAt.IsZero() && time.Now().After(othersAt):
+			query, what = cluster.All(open, cluster.None(r.Share.own())), "went over the other hosts' shares"
+		default:
+			return reloadEvery, nil
 		}
 		began, read, logged := time.Now(), 0, time.Now()
 		err := r.pass(ctx, query, func(_ string, done, total int) {
@@ -148,54 +161,13 @@ func (r *run) backlog() func(context.Context) (time.Duration, error) {
 		})
 		if err == nil {
 			r.Log.Info(what, "alerts", read, "took", time.Since(began).Round(time.Millisecond))
+			if othersAt = (time.Time{}); plan.Revision != done && r.Share.hosts > 1 {
+				othersAt = time.Now().Add(overdue + 2*time.Since(began))
+			}
 			done = plan.Revision
 			r.caughtUp.Store(true)
 		}
 		return 0, err
-	}
-}
-
-// audit checks that each sealed alert since a time carries its own seal. It
-// reads only the seals, only when their number has changed, and rests in between.
-func (r *run) audit(since func() time.Time) func(context.Context) (time.Duration, error) {
-	w := &writer{Follower: r.Follower}
-	audited := 0
-	var auditedFrom time.Time
-	return func(ctx context.Context) (time.Duration, error) {
-		began, from := time.Now(), since()
-		if from.Before(r.from) {
-			from = r.from
-		}
-		query := cluster.All(cluster.Window(from, time.Time{}), r.indices.marked(), r.indices.writable())
-		count, err := r.Client.Count(ctx, r.Index, query)
-		if err != nil || !r.caughtUp.Load() || count == 0 || count == audited && from.Equal(auditedFrom) {
-			return time.Second, err
-		}
-		indices, err := r.indices.resolve(ctx)
-		if err != nil {
-			return 0, err
-		}
-		b := batcher{flush: func(hits []cluster.Hit) error {
-			whole, err := r.Client.Reread(ctx, hits)
-			if err != nil {
-				return err
-			}
-			return w.process(ctx, whole)
-		}}
-		err = b.finish(r.Client.Scroll(ctx, cluster.Search{Index: r.Index, Query: query, Keywords: []string{sealField}}, func(hit cluster.Hit, _ int) error {
-			if ix := indices[hit.Index]; ix != nil {
-				own := ownerPrefix(ix.UUID, hit.ID)
-				if slices.ContainsFunc(hit.Fields[sealField], func(v string) bool { return strings.HasPrefix(v, own) }) {
-					return nil
-				}
-			}
-			b.bytes += batchBytes / 100 // its source is yet to come
-			return b.add(hit)
-		}))
-		if w.refresh(ctx); err == nil {
-			audited, auditedFrom = count, from
-		}
-		return max(time.Second, auditShare*time.Since(began)), err
 	}
 }
 
@@ -212,6 +184,7 @@ func (r *run) reload() func(context.Context) (time.Duration, error) {
 		if err == nil {
 			err = r.Enricher.Reload(ctx, settings)
 		}
+		r.health.reloaded(err)
 		if err != nil && ctx.Err() == nil && reported != err.Error() {
 			reported = err.Error()
 			r.Log.Error("not reloaded; the old heuristics and settings stay in force", "cause", err)

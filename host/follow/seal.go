@@ -1,16 +1,15 @@
 package follow
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/zeebo/xxh3"
 
+	"github.com/winnow/winnow/host/supervisor"
 	"github.com/winnow/winnow/plugin/document"
 )
 
@@ -55,12 +54,7 @@ func digestOf(result []byte) uint64 {
 
 // sealed returns result with its seal as the last member.
 func sealed(result []byte, uuid, id string, digest uint64, basis string) []byte {
-	open := bytes.TrimSpace(result[:bytes.LastIndexByte(result, '}')])
-	separator := ","
-	if len(open) == 1 {
-		separator = ""
-	}
-	return slices.Concat(open, []byte(separator+`"`+sealKey+`":["`+indexToken(uuid)+`","`+contentPrefix(uuid, id, digest)+basis+`"]}`))
+	return supervisor.WithMember(result, sealKey, []byte(`["`+indexToken(uuid)+`","`+contentPrefix(uuid, id, digest)+basis+`"]`))
 }
 
 // unseal returns the digest and basis of a stored result, if winnow wrote it to

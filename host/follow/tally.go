@@ -44,10 +44,15 @@ func (t *tally) read() (c counts) {
 type Summary struct {
 	Written, Unchanged, Gone, Failed int
 	Took                             time.Duration
+	DryRun                           bool
 }
 
 func (s Summary) String() string {
 	total := s.Written + s.Unchanged + s.Gone + s.Failed
-	return fmt.Sprintf("%d alerts in %s: %d written, %d unchanged, %d deleted meanwhile, %d failed",
-		total, s.Took.Round(10*time.Millisecond), s.Written, s.Unchanged, s.Gone, s.Failed)
+	written := "written"
+	if s.DryRun {
+		written = "would be written"
+	}
+	return fmt.Sprintf("%d alerts in %s: %d %s, %d unchanged, %d deleted meanwhile, %d failed",
+		total, s.Took.Round(10*time.Millisecond), s.Written, written, s.Unchanged, s.Gone, s.Failed)
 }

@@ -15,9 +15,6 @@ import (
 )
 
 const (
-	// storedDepth is above the nesting that a cluster accepts, so that even the
-	// deepest alert gets its own winnow keys replaced.
-	storedDepth = 10_000
 	// writeRounds is how often a batch's conflicts and refusals are tried again,
 	// about a minute in all, before the pass that it belongs to fails.
 	writeRounds = 12
@@ -31,6 +28,8 @@ type writer struct {
 	cutter *supervisor.Cutter
 	closed *plugin.Selector
 	bulk   cluster.Bulk
+	// live is set for the lanes of new alerts.
+	live bool
 	// touched lists the indices written to since the last refresh.
 	touched []string
 }
@@ -90,13 +89,22 @@ func (w *writer) attempt(ctx context.Context, hits []cluster.Hit) (leftovers, er
 	if err != nil {
 		return leftovers{}, err
 	}
-	results, err := w.Enricher.Enrich(ctx, w.plan, alerts)
-	if err != nil {
-		return leftovers{}, err
+	results := make([][]byte, len(items))
+	if !w.removing {
+		if results, err = w.Enricher.Enrich(ctx, w.plan, alerts); err != nil {
+			return leftovers{}, err
+		}
 	}
 	w.tally.addAll(counted)
 	sent, err := w.assemble(ctx, items, results)
 	if err != nil {
+		return leftovers{}, err
+	}
+	if w.DryRun {
+		w.tally.add(Written, len(sent))
+		return leftovers{}, nil
+	}
+	if err := w.pace(ctx, len(sent)); err != nil {
 		return leftovers{}, err
 	}
 	errs, err := w.Client.Write(ctx, &w.bulk)
@@ -107,6 +115,15 @@ func (w *writer) attempt(ctx context.Context, hits []cluster.Hit) (leftovers, er
 		return leftovers{}, fmt.Errorf("writing results: %w", err)
 	}
 	return w.settle(sent, errs)
+}
+
+// pace waits until the rate limit allows so many writes.
+func (w *writer) pace(ctx context.Context, writes int) error {
+	if !w.live {
+		return w.passRate.WaitN(ctx, writes)
+	}
+	w.passRate.ReserveN(time.Now(), writes)
+	return w.liveRate.WaitN(ctx, writes)
 }
 
 // split gets around a proxy or cluster that takes only small requests.
@@ -125,8 +142,12 @@ func (w *writer) split(ctx context.Context, sent []item, cause error) error {
 
 // choose picks the hits to score, and cuts them down to what the enricher reads.
 func (w *writer) choose(ctx context.Context, hits []cluster.Hit, counted *counts) (items []item, alerts [][]byte, err error) {
-	if plan := w.Enricher.Plan(); w.plan == nil || plan.Revision != w.plan.Revision {
-		w.plan, w.cutter, w.closed = plan, plan.NewCutter(storedDepth), plugin.NewSelector(plugin.Query{Any: plan.Closed})
+	plan := supervisor.NoPlan
+	if !w.removing {
+		plan = w.Enricher.Plan()
+	}
+	if w.plan == nil || plan.Revision != w.plan.Revision {
+		w.plan, w.cutter, w.closed = plan, plan.NewCutter(supervisor.StoredDepth), plugin.NewSelector(plugin.Query{Any: plan.Closed})
 	}
 	w.cutter.Reset()
 	indices, err := w.indices.resolve(ctx, indexNames(hits)...)
@@ -148,7 +169,7 @@ func (w *writer) choose(ctx context.Context, hits []cluster.Hit, counted *counts
 		it.marks, it.basis = marks, basisOf(w.plan.Revision, alert)
 		var basis string
 		it.stored, basis, it.ours = unseal(marks.Stored(hit.Source), it.index.UUID, hit.ID)
-		if it.ours && (basis == it.basis || w.isClosed(hit.Source)) {
+		if w.removing && !marks.Any() || !w.removing && it.ours && (basis == it.basis || w.isClosed(hit.Source)) {
 			counted[Unchanged]++
 			continue
 		}
@@ -177,10 +198,14 @@ func (w *writer) assemble(ctx context.Context, items []item, results [][]byte) (
 	var prepared *index
 	var scripted bool
 	for i, it := range items {
-		digest := digestOf(results[i])
-		if it.ours && digest == it.stored {
-			w.tally.add(Unchanged, 1)
-			continue
+		result := results[i]
+		if !w.removing {
+			digest := digestOf(result)
+			if it.ours && digest == it.stored {
+				w.tally.add(Unchanged, 1)
+				continue
+			}
+			result = sealed(result, it.index.UUID, it.ID, digest, it.basis)
 		}
 		if it.index != prepared {
 			prepared = it.index
@@ -192,7 +217,6 @@ func (w *writer) assemble(ctx context.Context, items []item, results [][]byte) (
 		} else if err != nil {
 			return nil, err
 		}
-		result := sealed(results[i], it.index.UUID, it.ID, digest, it.basis)
 		if scripted {
 			w.bulk.Update(it.Hit, result)
 		} else {
@@ -207,6 +231,9 @@ func (w *writer) assemble(ctx context.Context, items []item, results [][]byte) (
 func (w *writer) settle(sent []item, errs []*cluster.Error) (again leftovers, denied error) {
 	var counted counts
 	for i, it := range sent {
+		if errs[i] != nil {
+			w.health.count(errs[i])
+		}
 		switch err := errs[i]; {
 		case err == nil:
 			if counted[Written]++; !slices.Contains(w.touched, it.Index) {

@@ -165,6 +165,12 @@ func (k *keeper) reload(ctx context.Context, settings []byte) error {
 	return nil
 }
 
+func (k *keeper) alive() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.current != nil
+}
+
 func (k *keeper) loadedSettings() []byte {
 	k.mu.Lock()
 	defer k.mu.Unlock()

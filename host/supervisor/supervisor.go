@@ -6,14 +6,19 @@
 package supervisor
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/winnow/winnow/plugin"
 	"github.com/winnow/winnow/plugin/document"
@@ -26,6 +31,8 @@ const DefaultTimeout = 10 * time.Second
 type Options struct {
 	Command  Command
 	Settings []byte
+	// Plugins lists further enrichers.
+	Plugins []Plugin
 	// Timeout is how long an enricher has for one batch.
 	Timeout time.Duration
 	Log     *slog.Logger
@@ -33,9 +40,10 @@ type Options struct {
 
 // A Supervisor is safe for concurrent use.
 type Supervisor struct {
-	main *member
-	log  *slog.Logger
-	plan atomic.Pointer[Plan]
+	main   *member
+	extras []*extra
+	log    *slog.Logger
+	plan   atomic.Pointer[Plan]
 
 	reloading sync.Mutex
 }
@@ -44,15 +52,34 @@ type Supervisor struct {
 type Plan struct {
 	plugin.Description
 	paths *document.Paths
+	// parts holds each enricher's own plan, the built-in one's first.
+	parts []*Plan
 }
+
+// NoPlan reads nothing and writes nothing.
+var NoPlan = &Plan{paths: document.Compile(nil)}
 
 // Start starts the enricher and loads it. The caller must call Close.
 func Start(ctx context.Context, o Options) (*Supervisor, error) {
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	k, err := newKeeper(ctx, o.Command, o.Settings, o.Log)
 	if err != nil {
 		return nil, err
 	}
-	s := &Supervisor{main: &member{keeper: k, timeout: cmp.Or(o.Timeout, DefaultTimeout)}, log: o.Log}
+	s := &Supervisor{main: &member{keeper: k, timeout: o.Timeout}, log: o.Log}
+	for i, p := range o.Plugins {
+		var x *extra
+		if slices.ContainsFunc(o.Plugins[:i], func(other Plugin) bool { return other.Name == p.Name }) {
+			err = fmt.Errorf("two plugins are named %s", p.Name)
+		} else {
+			x, err = newExtra(ctx, p, o)
+		}
+		if err != nil {
+			s.Close()
+			return nil, err
+		}
+		s.extras = append(s.extras, x)
+	}
 	s.plan.Store(&Plan{})
 	s.replan()
 	return s, nil
@@ -61,11 +88,19 @@ func Start(ctx context.Context, o Options) (*Supervisor, error) {
 // Plan returns the plan in force.
 func (s *Supervisor) Plan() *Plan { return s.plan.Load() }
 
-// replan makes the plan follow the enricher's latest description.
+// replan makes the plan follow the enrichers' latest descriptions.
 func (s *Supervisor) replan() {
-	old, next := s.Plan(), &Plan{Description: *s.main.described.Load()}
-	if next.paths = old.paths; next.paths == nil || next.Revision != old.Revision {
-		next.paths = document.Compile(next.Reads)
+	old, main := s.Plan(), *s.main.described.Load()
+	next := &Plan{Description: main, parts: []*Plan{{Description: main}}}
+	for _, x := range s.extras {
+		next.join(x)
+	}
+	if next.Revision == old.Revision && old.paths != nil {
+		next.paths, next.parts = old.paths, old.parts
+	} else {
+		for _, p := range append([]*Plan{next}, next.parts[1:]...) {
+			p.paths = document.Compile(slices.Compact(slices.Sorted(slices.Values(p.Reads))))
+		}
 	}
 	for _, note := range next.Notes {
 		if !slices.Contains(old.Notes, note) {
@@ -80,12 +115,32 @@ func (s *Supervisor) replan() {
 	s.plan.Store(next)
 }
 
+// join adds what a further plugin reads and writes.
+func (p *Plan) join(x *extra) {
+	revision, down := x.status()
+	d := *x.described.Load()
+	p.parts, p.Reads = append(p.parts, &Plan{Description: d}), slices.Concat(p.Reads, d.Reads)
+	p.Revision += fmt.Sprintf("+%08x", uint32(xxh3.HashString(revision+d.Revision)))
+	for _, f := range append(slices.Clone(d.Writes), plugin.Field{Path: "error", Type: plugin.Keyword}) {
+		p.Writes = append(slices.Clip(p.Writes), plugin.Field{Path: "plugins." + x.Name + "." + f.Path, Type: f.Type})
+	}
+	for _, note := range d.Notes {
+		p.Notes = append(slices.Clip(p.Notes), "plugin "+x.Name+": "+note)
+	}
+	if down != nil {
+		p.Faults = append(slices.Clip(p.Faults), fmt.Sprintf("the plugin %s is down: %v", x.Name, down))
+	}
+}
+
 // Reload has the enricher load the settings and look at its files again. After
 // an error the plan in force stays.
 func (s *Supervisor) Reload(ctx context.Context, settings []byte) error {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
 	defer s.replan()
+	for _, x := range s.extras {
+		x.refresh(ctx)
+	}
 	return s.main.reload(ctx, settings)
 }
 
@@ -93,7 +148,10 @@ func (s *Supervisor) Reload(ctx context.Context, settings []byte) error {
 // [plugin.ErrStale] if the plan has been replaced, and another error only if the
 // enricher cannot be started.
 func (s *Supervisor) Enrich(ctx context.Context, plan *Plan, alerts [][]byte) ([][]byte, error) {
-	results, err := s.main.enrich(ctx, plan.Revision, alerts)
+	results, err := s.main.enrich(ctx, plan.parts[0].Revision, alerts)
+	if err == nil && len(s.extras) > 0 {
+		err = s.addExtras(ctx, plan, alerts, results)
+	}
 	if errors.Is(err, plugin.ErrStale) {
 		s.reloading.Lock() // waits for the reload that caused it
 		defer s.reloading.Unlock()
@@ -102,19 +160,65 @@ func (s *Supervisor) Enrich(ctx context.Context, plan *Plan, alerts [][]byte) ([
 	return results, err
 }
 
+// addExtras puts the further plugins' results under "plugins" in each result.
+func (s *Supervisor) addExtras(ctx context.Context, plan *Plan, alerts, results [][]byte) error {
+	more := make([][][]byte, len(s.extras))
+	var group errgroup.Group
+	for k, x := range s.extras {
+		group.Go(func() (err error) {
+			more[k], err = x.results(ctx, plan.parts[k+1], alerts)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i := range results {
+		plugins := []byte("{}")
+		for k, x := range s.extras {
+			plugins = WithMember(plugins, x.Name, more[k][i])
+		}
+		results[i] = WithMember(results[i], "plugins", plugins)
+	}
+	return nil
+}
+
+// WithMember returns a copy of a JSON object with one more member. The key must
+// need no escaping.
+func WithMember(object []byte, key string, value []byte) []byte {
+	open, separator := bytes.TrimSpace(object[:bytes.LastIndexByte(object, '}')]), `,"`
+	if len(open) == 1 {
+		separator = `"`
+	}
+	return slices.Concat(open, []byte(separator+key+`":`), value, []byte("}"))
+}
+
+// Restarts counts the enricher processes that were lost.
+func (s *Supervisor) Restarts() int {
+	n := s.main.faults.Load()
+	for _, x := range s.extras {
+		n += x.faults.Load()
+	}
+	return int(n)
+}
+
 // Conclude ends a job that is not a service. It logs the enricher's last notes,
 // and returns an error if the enricher had to work without something.
 func (s *Supervisor) Conclude(ctx context.Context) error {
-	faults := s.Plan().Faults
-	_ = s.Reload(ctx, s.main.loadedSettings()) // the job is done, so a file that broke since does not matter
-	if len(faults) > 0 {
+	_ = s.main.reload(ctx, s.main.loadedSettings()) // the job is done, so a file that broke since does not matter
+	if s.replan(); len(s.Plan().Faults) > 0 {
 		return errors.New("the alerts were scored without what is named above")
 	}
 	return nil
 }
 
-// Close stops the enricher.
-func (s *Supervisor) Close() { s.main.close() }
+// Close stops the enrichers.
+func (s *Supervisor) Close() {
+	s.main.close()
+	for _, x := range s.extras {
+		x.close()
+	}
+}
 
 // A Cutter cuts alerts down to what a plan reads. It is not safe for concurrent use.
 type Cutter struct {

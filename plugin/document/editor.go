@@ -125,8 +125,12 @@ func (m Marks) Stored(doc []byte) []byte {
 	return doc[m.nested.start:m.nested.end]
 }
 
+// Any reports whether the document has a winnow key.
+func (m Marks) Any() bool { return len(m.own) > 0 }
+
 // Replace appends to dst the document with all its winnow keys dropped and
-// result, a JSON object, as its last member.
+// result, a JSON object, as its last member. A nil result adds nothing, which
+// undoes an earlier Replace byte for byte.
 func (m Marks) Replace(dst, doc, result []byte) []byte {
 	from := 0
 	for _, s := range m.own {
@@ -137,9 +141,14 @@ func (m Marks) Replace(dst, doc, result []byte) []byte {
 	for isSpace(dst[last]) {
 		last--
 	}
-	if dst[last] != '{' && dst[last] != ',' {
+	switch {
+	case result == nil && dst[last] == ',':
+		dst = append(dst[:last], dst[last+1:]...)
+	case result != nil && dst[last] != '{' && dst[last] != ',':
 		dst = append(dst, ',')
 	}
-	dst = append(dst, `"`+Namespace+`":`...)
-	return append(append(dst, result...), doc[m.brace:]...)
+	if result != nil {
+		dst = append(append(dst, `"`+Namespace+`":`...), result...)
+	}
+	return append(dst, doc[m.brace:]...)
 }

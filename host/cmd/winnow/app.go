@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -73,7 +74,9 @@ func (a *app) root() *cobra.Command {
 	flags.StringVarP(&a.sources.File, "config", "c", os.Getenv("WINNOW_CONFIG"), "read settings from this YAML `file`")
 	setting(flags, "heuristics", "heuristics.dir", "use the heuristics in this `folder` instead of the shipped pack")
 	setting(flags, "models", "models", "keep the models in this `folder` (default winnow-models)")
-	root.AddCommand(a.enrichCommand(), a.runCommand(), a.trainCommand())
+	root.AddCommand(a.enrichCommand(), a.runCommand(), a.trainCommand(), a.evaluateCommand(), a.modelsCommand(), a.devicesCommand(),
+		a.checkCommand(), a.explainCommand(), a.backtestCommand(), a.importCommand(), a.schemaCommand(),
+		a.labelCommand(), a.tuneCommand(), a.suggestCommand())
 	return root
 }
 
@@ -110,6 +113,9 @@ func (a *app) load() (settings, error) {
 	err := a.sources.Load(&s)
 	return s, err
 }
+
+// window returns how far back a command that does not take everything looks.
+func (s settings) window() time.Duration { return time.Duration(*cmp.Or(s.Since, new(7*plugin.Day))) }
 
 func (s settings) forEnricher() ([]byte, error) {
 	return json.Marshal(s.Scoring, json.Deterministic(true))

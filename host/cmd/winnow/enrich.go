@@ -26,10 +26,7 @@ func (a *app) enrichCommand() *cobra.Command {
 				return err
 			}
 			defer enricher.Close()
-			if len(names) == 0 {
-				names = []string{files.Stdin}
-			}
-			err = files.Enrich(cmd.Context(), enricher, names, os.Stdin, os.Stdout, a.log)
+			err = files.Enrich(cmd.Context(), enricher, orStdin(names), os.Stdin, os.Stdout, a.log)
 			return errors.Join(err, enricher.Conclude(cmd.Context()))
 		},
 	}
@@ -42,7 +39,7 @@ func (a *app) runCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !once {
 				a.log = slog.New(slog.NewTextHandler(os.Stderr, nil))
-				a.Since = cmp.Or(a.Since, new(7*plugin.Day))
+				a.Since = new(plugin.Duration(a.window()))
 			}
 			client, err := cluster.New(a.Connection)
 			if err != nil {

@@ -1,15 +1,20 @@
 package main
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/winnow/winnow/enrich"
+	"github.com/winnow/winnow/enrich/device"
+	"github.com/winnow/winnow/enrich/model"
+	"github.com/winnow/winnow/enrich/printout"
 	"github.com/winnow/winnow/host/cluster"
 	"github.com/winnow/winnow/host/files"
-	"github.com/winnow/winnow/plugin/document"
+	"github.com/winnow/winnow/plugin/table"
 )
 
 // material holds the flags that name files to learn from.
@@ -84,7 +89,7 @@ func (a *app) trainCommand() *cobra.Command {
 			if a.console.Done(); err != nil {
 				return err
 			}
-			fmt.Println(document.Printable(summary))
+			printout.Line(os.Stdout, "%s", summary)
 			if name != enrich.PeerModel || m.events != "" {
 				return nil
 			}
@@ -95,4 +100,82 @@ func (a *app) trainCommand() *cobra.Command {
 			return err
 		}}
 	})
+}
+
+func (a *app) evaluateCommand() *cobra.Command {
+	return a.forEachModel("evaluate", "Measure a model on your own data, storing nothing", func(name string, m *material) *cobra.Command {
+		cmd, rogueNames := &cobra.Command{}, ""
+		asJSON := jsonFlag(cmd)
+		if name == enrich.DeviceModel {
+			cmd.Flags().StringVar(&rogueNames, "rogues", "", "measure against the names in this `file` instead of generated ones")
+		}
+		cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+			engine, opened, err := a.study(*m)
+			if err != nil {
+				return err
+			}
+			switch opened.Rogues = rogueNames; name {
+			case enrich.PeerModel:
+				return evaluate(cmd.Context(), a, opened, engine.EvaluatePeer, *asJSON, printout.PeerEvaluation)
+			case enrich.DeviceModel:
+				return evaluate(cmd.Context(), a, opened, engine.EvaluateDevice, *asJSON, printout.DeviceEvaluation)
+			}
+			return evaluate(cmd.Context(), a, opened, engine.EvaluateFeedback, *asJSON, printout.FeedbackEvaluation)
+		}
+		return cmd
+	})
+}
+
+func evaluate[T any](ctx context.Context, a *app, m enrich.Material, measure func(context.Context, enrich.Material) (T, error), asJSON bool, forPerson func(io.Writer, T)) error {
+	result, err := measure(ctx, m)
+	if a.console.Done(); err != nil {
+		return err
+	}
+	return show(asJSON, result, func(w io.Writer) { forPerson(w, result) })
+}
+
+func (a *app) modelsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "models", Short: "List the last five versions of each model", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return printout.Models(os.Stdout, model.Store(a.Models), enrich.ModelNames)
+		},
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use: "rollback peer|device|feedback", Short: "Go back to the version before the one in use",
+		ValidArgs: enrich.ModelNames, Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		RunE: func(_ *cobra.Command, names []string) error {
+			earlier, err := model.Store(a.Models).RollBack(names[0])
+			if err == nil {
+				printout.Line(os.Stdout, "now in use: %s: %s", earlier.Path, earlier.Summary)
+			}
+			return err
+		},
+	})
+	return cmd
+}
+
+func (a *app) devicesCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "devices", Short: "List the strangest device names not yet reviewed, and the conventions", Args: cobra.NoArgs}
+	asJSON, limit := jsonFlag(cmd), cmd.Flags().Uint("limit", 50, "list this many `names`")
+	asCSV := cmd.Flags().Bool("csv", false, "print the names as CSV")
+	reviewed := cmd.Flags().StringSlice("reviewed", nil, "take these `names` off the list; they are still flagged")
+	cmd.RunE = func(*cobra.Command, []string) error {
+		engine, _, err := a.study(material{})
+		if err == nil && len(*reviewed) > 0 {
+			err = device.MarkReviewed(model.Store(a.Models), *reviewed)
+		}
+		if err != nil {
+			return err
+		}
+		review, err := engine.Device.Review(engine.Models.Device.Model, model.Store(a.Models), int(*limit))
+		switch {
+		case err != nil:
+			return err
+		case *asCSV:
+			return table.Write(os.Stdout, *printout.Findings(review.Strangest))
+		}
+		return show(*asJSON, review, func(w io.Writer) { printout.Devices(w, review) })
+	}
+	return cmd
 }

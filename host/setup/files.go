@@ -1,0 +1,135 @@
+package setup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/winnow/winnow/host/cluster"
+)
+
+// Grants names the indices that winnow uses.
+type Grants struct {
+	Alerts, Logs, Verdicts string
+	Unmapped               bool
+}
+
+func patterns(text string) []string {
+	return slices.DeleteFunc(strings.Split(text, ","), func(p string) bool { return p == "" || p[0] == '-' })
+}
+
+// concrete adds the names behind aliases and data streams, which a write needs.
+func concrete(names []string) []string {
+	for _, name := range names {
+		stem := strings.TrimSuffix(name, "*") + "*"
+		if strings.HasPrefix(name, ".alerts-") {
+			names = append(names, ".internal"+stem, ".reindexed-v8-internal"+stem)
+		}
+		names = append(names, ".ds-"+stem)
+	}
+	return names
+}
+
+func indented[T any](body T) string {
+	text, _ := json.Marshal(body, jsontext.Multiline(true), jsontext.WithIndent("  "), json.Deterministic(true)) // only lists of strings
+	return string(text)
+}
+
+// APIKeyRequest returns the request, for Kibana's Dev Tools, of a key with the
+// least privileges that winnow needs.
+func (g Grants) APIKeyRequest() string {
+	type indices struct {
+		Names      []string `json:"names"`
+		Privileges []string `json:"privileges"`
+	}
+	type role struct {
+		Cluster []string  `json:"cluster"`
+		Indices []indices `json:"indices"`
+	}
+	r := role{[]string{"monitor"}, []indices{
+		{concrete(patterns(g.Alerts)), []string{"read", "view_index_metadata", "index", "maintenance"}},
+		{patterns(g.Logs), []string{"read"}},
+		{[]string{g.Verdicts}, []string{"read", "view_index_metadata", "index", "create_index", "maintenance"}},
+	}}
+	if !g.Unmapped {
+		// These two are all that is needed of "manage", which would also allow deleting the index.
+		r.Indices[0].Privileges = append(r.Indices[0].Privileges, "indices:admin/mapping/put", "indices:admin/settings/update")
+		r.Cluster = append(r.Cluster, "manage_ingest_pipelines")
+	}
+	return "POST /_security/api_key\n" + indented(struct {
+		Name  string          `json:"name"`
+		Roles map[string]role `json:"role_descriptors"`
+	}{"winnow", map[string]role{"winnow": r}})
+}
+
+// OpenSearchRole returns the same for OpenSearch's security plugin.
+func (g Grants) OpenSearchRole() string {
+	type indices struct {
+		Patterns []string `json:"index_patterns"`
+		Actions  []string `json:"allowed_actions"`
+	}
+	write := []string{"read", "index", "indices:monitor/settings/get", "indices:admin/mappings/get", "indices:admin/refresh*"}
+	return "PUT /_plugins/_security/api/roles/winnow\n" + indented(struct {
+		Cluster []string  `json:"cluster_permissions"`
+		Indices []indices `json:"index_permissions"`
+	}{
+		[]string{"cluster_monitor", "cluster_composite_ops", "indices:data/read/scroll/clear", "cluster:admin/ingest/pipeline/get", "cluster:admin/ingest/pipeline/put"},
+		[]indices{
+			{concrete(patterns(g.Alerts)), slices.Concat(write, []string{"indices:admin/mapping/put", "indices:admin/settings/update"})},
+			{patterns(g.Logs), []string{"read"}},
+			{[]string{g.Verdicts}, slices.Concat(write, []string{"create_index"})},
+		},
+	})
+}
+
+// WriteConfig writes a starting config, with no secret in it, unless the file
+// exists. It reports whether it did.
+func WriteConfig(path string, s cluster.Settings, address, index, mapping string) (bool, error) {
+	var text strings.Builder
+	set := func(key, value string) {
+		if value != "" {
+			fmt.Fprintf(&text, "%s: %q\n", key, value)
+		}
+	}
+	text.WriteString("# winnow's settings. winnow schema config lists every key.\n")
+	if s.CloudID != "" {
+		address = ""
+	}
+	for _, pair := range [][2]string{
+		{"url", address}, {"cloud_id", s.CloudID}, {"api_key_file", string(s.APIKeyFile)}, {"username", s.Username},
+		{"password_file", string(s.PasswordFile)}, {"ca_file", string(s.CAFile)}, {"cert_file", string(s.CertFile)}, {"key_file", string(s.KeyFile)},
+		{"index", index}, {"mapping", mapping},
+	} {
+		set(pair[0], pair[1])
+	}
+	if cmp.Or(s.APIKey, s.Password) != "" {
+		text.WriteString("# The secret is not written here. Put it in a file, and name that in api_key_file or password_file.\n")
+	}
+	text.WriteString(`
+# During an incident:
+# suspend: true
+
+# lists:
+#   critical_assets: {entries: [dc-01, 10.0.5.0/24]}
+#   under_investigation: {entries: []}
+#   popular_domains: {files: [top-sites.csv]}
+
+# heuristics:
+#   add: [heuristics]
+`)
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
+	if errors.Is(err, fs.ErrExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	_, err = f.WriteString(text.String())
+	return true, errors.Join(err, f.Close())
+}
