@@ -65,7 +65,7 @@ func (s *Set) runTest(m *Matcher, h *Heuristic, test Test) error {
 			m.Set(ref, results.Field(i).Values...)
 		}
 	}
-	if h.Expiry.IsZero() || !m.Time(s.time).IsZero() {
+	if h.Expiry.IsZero() || !m.Moment().IsZero() {
 		return expect(*test.Triggers, m, h)
 	}
 	undated := *h // an example with no time should not start to fail one day

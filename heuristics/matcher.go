@@ -61,13 +61,16 @@ func (m *Matcher) Candidates() []*Heuristic {
 	return candidates
 }
 
+// Moment returns the alert's time, or zero.
+func (m *Matcher) Moment() time.Time { return m.Time(m.set.time) }
+
 // Expired reports whether h had expired at the alert's time, or by now if the
 // alert has none.
 func (m *Matcher) Expired(h *Heuristic) bool {
 	if h.Expiry.IsZero() {
 		return false
 	}
-	at := m.Time(m.set.time)
+	at := m.Moment()
 	if at.IsZero() {
 		at = time.Now()
 	}

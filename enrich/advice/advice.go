@@ -38,14 +38,12 @@ func gather(ctx context.Context, e *enrich.Engine, m enrich.Material) ([]judged,
 		slices.SortStableFunc(all, func(a, b judged) int { return cmp.Or(a.time.Compare(b.time), bytes.Compare(a.doc, b.doc)) })
 		all = slices.Delete(all, 0, max(len(all)-maxJudged, 0))
 	}
-	schema := e.Set.Schema()
-	moment, _ := schema.Lookup("alert.time")
-	scorer, weigher, editor := e.NewScorer(), feedback.Weigher{}, document.Compile(schema.Reads()).NewEditor(document.MaxDepth)
+	scorer, weigher, editor := e.NewScorer(), feedback.Weigher{}, document.Compile(e.Set.Schema().Reads()).NewEditor(document.MaxDepth)
 	err := e.Judged(ctx, m, func(d plugin.Document, v feedback.Verdict) error {
 		doc, _, err := editor.Project(nil, d.JSON)
 		if r := scorer.Score(doc); err == nil && r.Error == "" {
 			weigher.Count(v)
-			all = append(all, judged{doc: bytes.Clone(doc), Verdict: v, time: scorer.Time(moment), own: r.Own, triggered: slices.Clone(r.Triggered)})
+			all = append(all, judged{doc: bytes.Clone(doc), Verdict: v, time: scorer.Moment(), own: r.Own, triggered: slices.Clone(r.Triggered)})
 		}
 		if len(all) == maxJudged*3/2 {
 			settle()

@@ -58,6 +58,9 @@ func (p *Predictor) probability(vote float64) float64 {
 // Prepare builds the index of a model that has been decoded.
 func (m *Model) Prepare() { m.Record.prepare() }
 
+// Newest returns the time of the newest alert that the model knows the verdict on.
+func (m *Model) Newest() time.Time { return time.UnixMilli(m.Record.Times[len(m.Record.Times)-1]) }
+
 // Lacks says what the model cannot do yet and why, or is empty.
 func (m *Model) Lacks() string {
 	const hint = "; analysts confirm an alert with the closing reason or a tag True Positive, which Kibana does not offer until it is added"

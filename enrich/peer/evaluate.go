@@ -34,9 +34,14 @@ type Method struct {
 // Evaluate trains each kind without a tenth of its accesses, the newest if they
 // are dated, and measures it on those.
 func Evaluate(ctx context.Context, h *History, progress plugin.Progress) ([]Evaluation, error) {
-	m := h.compile()
+	return h.compile().Evaluate(ctx, progress)
+}
+
+// Evaluate does the same with the history that a model holds, and leaves the model as it is.
+func (m *Model) Evaluate(ctx context.Context, progress plugin.Progress) ([]Evaluation, error) {
 	var evaluations []Evaluation
-	for _, l := range m.Kinds {
+	for _, stored := range m.Kinds {
+		l := &Learnt{Kind: stored.Kind, Entities: stored.Entities, Accesses: stored.Accesses, Visits: stored.Visits}
 		whole := l.index(&m.Directory)
 		var held []Access
 		l.Accesses, held = holdOut(l.Accesses, 0)

@@ -13,6 +13,7 @@ import (
 	"github.com/winnow/winnow/enrich"
 	"github.com/winnow/winnow/enrich/printout"
 	"github.com/winnow/winnow/heuristics"
+	"github.com/winnow/winnow/plugin"
 	"github.com/winnow/winnow/plugin/document"
 )
 
@@ -39,6 +40,8 @@ type Backtest struct {
 	Left    Crossings `json:"left_queue"`
 	Entered Crossings `json:"entered_queue"`
 	Sunk    Crossings `json:"sunk_true_positives"`
+	// Period spans the judged alerts.
+	Period plugin.Group `json:"-"`
 	// Histogram counts the risks before and after, in steps of ten.
 	Histogram  [2][10]int `json:"-"`
 	Heuristics []*Hits    `json:"heuristics"`
@@ -129,6 +132,9 @@ func (t *tester) test(a replayed) {
 	r := t.scorer.Score(a.JSON)
 	confirmed, dismissed := one(a.judged && !a.verdict.Noise), one(a.judged && a.verdict.Noise)
 	t.Alerts, t.Unscored, t.Confirmed, t.Dismissed = t.Alerts+1, t.Unscored+one(r.Error != ""), t.Confirmed+confirmed, t.Dismissed+dismissed
+	if a.judged {
+		t.Period.Add(plugin.Group{First: t.scorer.Moment(), Last: t.scorer.Moment()})
+	}
 	rule := document.Cut(cmp.Or(r.RuleName, r.RuleID))
 	for _, h := range r.Triggered {
 		hits := t.hits[h]
@@ -177,6 +183,7 @@ func one(b bool) int {
 
 func (b *Backtest) merge(part *Backtest) {
 	b.Alerts, b.Unscored, b.Before, b.After = b.Alerts+part.Alerts, b.Unscored+part.Unscored, b.Before+part.Before, b.After+part.After
+	b.Period.Add(part.Period)
 	b.Confirmed, b.Dismissed = b.Confirmed+part.Confirmed, b.Dismissed+part.Dismissed
 	for c, more := range map[*Crossings]Crossings{&b.Left: part.Left, &b.Entered: part.Entered, &b.Sunk: part.Sunk} {
 		c.Count, c.Alerts = c.Count+more.Count, append(c.Alerts, more.Alerts...)

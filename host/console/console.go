@@ -35,13 +35,16 @@ func New(out io.Writer) *Console {
 	return &Console{out: out, terminal: isFile && term.IsTerminal(int(f.Fd()))}
 }
 
-// Progress is a [plugin.Progress].
+// Progress is a [plugin.Progress]. An empty stage removes the bar.
 func (c *Console) Progress(stage string, done, total int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if stage != c.stage {
 		c.clear()
 		c.stage, c.printed = stage, time.Time{}
+	}
+	if stage == "" {
+		return
 	}
 	if !c.terminal {
 		if time.Since(c.printed) > 5*time.Second {
@@ -72,11 +75,7 @@ func count(done, total int) string {
 }
 
 // Done removes the progress bar.
-func (c *Console) Done() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.clear()
-}
+func (c *Console) Done() { c.Progress("", 0, 0) }
 
 func (c *Console) clear() {
 	if c.bar != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"github.com/winnow/winnow/host/cluster"
 	"github.com/winnow/winnow/host/config"
 	"github.com/winnow/winnow/host/console"
+	"github.com/winnow/winnow/host/metrics"
 	"github.com/winnow/winnow/host/supervisor"
 	"github.com/winnow/winnow/plugin"
 )
@@ -31,15 +33,22 @@ type (
 type settings struct {
 	Connection
 	Scoring
-	Index         string           `json:"index" doc:"The alerts: an index pattern, alias or data stream."`
-	Since         *plugin.Duration `json:"since" doc:"How far back to start. 0 is everything."`
-	IngestGuard   bool             `json:"ingest_guard" doc:"Set an ingest pipeline that keeps winnow's mapping from getting an alert rejected."`
-	PluginTimeout plugin.Duration  `json:"plugin_timeout" doc:"How long an enricher has for one batch."`
+	Index         string              `json:"index" doc:"The alerts: an index pattern, alias or data stream."`
+	Since         *plugin.Duration    `json:"since" doc:"How far back to start. 0 is everything."`
+	Mapping       string              `json:"mapping" doc:"add puts winnow's fields into the mappings. runtime leaves those alone." jsonschema:"enum=add,enum=runtime"`
+	Share         string              `json:"share" doc:"This host's part of the alerts, such as 2/3."`
+	RateLimit     int                 `json:"rate_limit" doc:"The most alerts to write in a second. 0 is no limit."`
+	Metrics       string              `json:"metrics" doc:"The address for metrics, liveness and readiness, or off."`
+	LogFormat     string              `json:"log_format" doc:"text or json, for winnow run." jsonschema:"enum=text,enum=json"`
+	Plugins       []supervisor.Plugin `json:"plugins" doc:"Enrichers beside the built-in one."`
+	IngestGuard   bool                `json:"ingest_guard" doc:"Set an ingest pipeline that keeps winnow's mapping from getting an alert rejected."`
+	PluginTimeout plugin.Duration     `json:"plugin_timeout" doc:"How long an enricher has for one batch."`
 }
 
 func defaults() settings {
 	return settings{
 		Scoring: enrich.Defaults(), Index: ".alerts-security.alerts-*,wazuh-alerts-4.x-*",
+		Mapping: "add", Share: "1/1", RateLimit: 25_000, Metrics: metrics.DefaultAddress, LogFormat: "text",
 		IngestGuard: true, PluginTimeout: plugin.Duration(supervisor.DefaultTimeout),
 	}
 }
@@ -74,9 +83,22 @@ func (a *app) root() *cobra.Command {
 	flags.StringVarP(&a.sources.File, "config", "c", os.Getenv("WINNOW_CONFIG"), "read settings from this YAML `file`")
 	setting(flags, "heuristics", "heuristics.dir", "use the heuristics in this `folder` instead of the shipped pack")
 	setting(flags, "models", "models", "keep the models in this `folder` (default winnow-models)")
-	root.AddCommand(a.enrichCommand(), a.runCommand(), a.trainCommand(), a.evaluateCommand(), a.modelsCommand(), a.devicesCommand(),
-		a.checkCommand(), a.explainCommand(), a.backtestCommand(), a.importCommand(), a.schemaCommand(),
-		a.labelCommand(), a.tuneCommand(), a.suggestCommand())
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Enrich:", []*cobra.Command{a.demoCommand(), a.enrichCommand(), a.runCommand()}},
+		{"Heuristics:", []*cobra.Command{a.checkCommand(), a.explainCommand(), a.backtestCommand(), a.importCommand(), a.tuneCommand(), a.suggestCommand(), a.schemaCommand()}},
+		{"Models:", []*cobra.Command{a.trainCommand(), a.evaluateCommand(), a.modelsCommand(), a.devicesCommand(), a.labelCommand(), a.reportCommand()}},
+		{"Install:", []*cobra.Command{a.setupCommand(), a.healthCommand(), a.removeCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
 	return root
 }
 
@@ -110,9 +132,20 @@ func clusterFlags(cmd *cobra.Command) *cobra.Command {
 
 func (a *app) load() (settings, error) {
 	s := defaults()
-	err := a.sources.Load(&s)
-	return s, err
+	switch err := a.sources.Load(&s); {
+	case err != nil:
+		return s, err
+	case s.Mapping != "add" && !s.unmapped():
+		return s, errors.New("mapping must be add or runtime")
+	case s.LogFormat != "text" && s.LogFormat != "json":
+		return s, errors.New("log_format must be text or json")
+	case s.Index == "":
+		return s, errors.New("index must not be empty")
+	}
+	return s, nil
 }
+
+func (s settings) unmapped() bool { return s.Mapping == "runtime" }
 
 // window returns how far back a command that does not take everything looks.
 func (s settings) window() time.Duration { return time.Duration(*cmp.Or(s.Since, new(7*plugin.Day))) }
@@ -132,5 +165,5 @@ func (a *app) startEnricher(ctx context.Context) (*supervisor.Supervisor, error)
 	if err != nil {
 		return nil, err
 	}
-	return supervisor.Start(ctx, supervisor.Options{Command: self, Settings: text, Timeout: time.Duration(a.PluginTimeout), Log: a.log})
+	return supervisor.Start(ctx, supervisor.Options{Command: self, Settings: text, Plugins: a.Plugins, Timeout: time.Duration(a.PluginTimeout), Log: a.log})
 }

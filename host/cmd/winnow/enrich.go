@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,7 +14,7 @@ import (
 	"github.com/winnow/winnow/host/cluster"
 	"github.com/winnow/winnow/host/files"
 	"github.com/winnow/winnow/host/follow"
-	"github.com/winnow/winnow/host/supervisor"
+	"github.com/winnow/winnow/host/metrics"
 	"github.com/winnow/winnow/plugin"
 )
 
@@ -32,44 +33,68 @@ func (a *app) enrichCommand() *cobra.Command {
 	}
 }
 
+func dryRunFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("dry-run", false, "go through the alerts once, count what would be written, and change nothing")
+}
+
 func (a *app) runCommand() *cobra.Command {
-	var once bool
-	cmd := clusterFlags(&cobra.Command{
-		Use: "run", Short: "Follow a cluster's alerts and enrich them in place", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !once {
-				a.log = slog.New(slog.NewTextHandler(os.Stderr, nil))
-				a.Since = new(plugin.Duration(a.window()))
-			}
-			client, err := cluster.New(a.Connection)
-			if err != nil {
-				return err
-			}
-			enricher, err := a.startEnricher(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer enricher.Close()
-			follower := a.follower(client, enricher)
-			if !once {
-				return follower.Run(cmd.Context())
-			}
-			summary, err := follower.Once(cmd.Context())
-			if a.console.Done(); summary.Took > 0 {
-				fmt.Println(summary)
-			}
-			return errors.Join(err, enricher.Conclude(cmd.Context()))
-		},
-	})
-	cmd.Flags().BoolVar(&once, "once", false, "enrich all that is there and exit")
+	cmd := clusterFlags(&cobra.Command{Use: "run", Short: "Follow a cluster's alerts and enrich them in place", Args: cobra.NoArgs})
+	once, dryRun := cmd.Flags().Bool("once", false, "enrich all that is there and exit"), dryRunFlag(cmd)
 	setting(cmd.Flags(), "since", "since", "start this far back, such as `30d`; 0 is everything (default 7d, and everything with --once)")
+	setting(cmd.Flags(), "share", "share", "take this `part` of the alerts, such as 2/3 on the second of three hosts")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !*once {
+			a.Since = new(plugin.Duration(a.window()))
+		}
+		service := !*once && !*dryRun
+		if service && a.LogFormat == "json" {
+			a.log = slog.New(slog.NewJSONHandler(os.Stderr, nil))
+		} else if service {
+			a.log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+		}
+		follower, err := a.follower(*dryRun)
+		if err == nil {
+			follower.Enricher, err = a.startEnricher(cmd.Context())
+		}
+		if err != nil {
+			return err
+		}
+		defer follower.Enricher.Close()
+		if service {
+			return a.serve(cmd.Context(), follower)
+		}
+		return errors.Join(a.conclude(follower.Once(cmd.Context())), follower.Enricher.Conclude(cmd.Context()))
+	}
 	return cmd
 }
 
-func (a *app) follower(client *cluster.Client, enricher *supervisor.Supervisor) *follow.Follower {
+func (a *app) serve(ctx context.Context, follower *follow.Follower) error {
+	if a.Metrics != metrics.Off {
+		if stop, err := metrics.Serve(cmp.Or(a.Metrics, metrics.DefaultAddress), follower); err == nil {
+			defer stop()
+		} else { // alerts matter more
+			a.log.Warn("serving no metrics; set another address under metrics", "cause", err)
+		}
+	}
+	return follower.Run(ctx)
+}
+
+func (a *app) conclude(summary follow.Summary, err error) error {
+	if a.console.Done(); summary.Took > 0 {
+		fmt.Println(summary)
+	}
+	return err
+}
+
+func (a *app) follower(dryRun bool) (*follow.Follower, error) {
+	share, err := follow.ParseShare(a.Share)
+	if err != nil {
+		return nil, err
+	}
+	client, err := cluster.New(a.Connection)
 	return follow.New(follow.Options{
-		Client: client, Enricher: enricher, Index: a.Index, Guard: a.IngestGuard, Log: a.log, Progress: a.console.Progress,
-		Since: time.Duration(*cmp.Or(a.Since, new(plugin.Duration))),
+		Client: client, Index: a.Index, Since: time.Duration(*cmp.Or(a.Since, new(plugin.Duration))), Share: share, Rate: a.RateLimit,
+		Guard: a.IngestGuard, Unmapped: a.unmapped(), DryRun: dryRun, Log: a.log, Progress: a.console.Progress,
 		Settings: func() ([]byte, error) {
 			s, err := a.load()
 			if err != nil {
@@ -77,5 +102,5 @@ func (a *app) follower(client *cluster.Client, enricher *supervisor.Supervisor) 
 			}
 			return s.forEnricher()
 		},
-	})
+	}), err
 }

@@ -1,0 +1,46 @@
+VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null || echo v0.0.0)
+BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+NFPM = github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
+
+.PHONY: build test test-long lint fuzz bench dist generate
+
+build:
+	$(BUILD) -o winnow ./host/cmd/winnow
+
+# Starts its own cluster; see docs/development.md.
+test:
+	go test -timeout 30m ./...
+
+# A hundred faults, a million alerts, and the packages; then the cluster tests on OpenSearch 2.
+test-long:
+	go test -tags long -timeout 60m -count 1 -v -run Long ./integration
+	WINNOW_TEST_OPENSEARCH=2.19.1 go test -timeout 30m -count 1 ./integration
+
+lint:
+	go vet -tags long ./...
+	go run $(LINT) run ./...
+
+fuzz:
+	@set -e; grep -rHo '^func Fuzz[A-Za-z]*' --include '*_test.go' . | while IFS=': ' read -r file _ name; do \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),20s) "$$(dirname "$$file")"; done
+
+bench:
+	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 90m ./integration
+	go test -run '^$$' -bench '$(or $(BENCH),.)' ./enrich/... ./heuristics/...
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; name=winnow_$(VERSION:v%=%)_$${os}_$$arch; mkdir -p dist/$$name; \
+		GOOS=$$os GOARCH=$$arch $(BUILD) -o dist/$$name/winnow ./host/cmd/winnow; \
+		cp -r README.md CHANGELOG.md docs dist/$$name; tar -C dist -czf dist/$$name.tar.gz $$name; \
+		if [ $$os = linux ]; then \
+			VERSION=$(VERSION:v%=%) ARCH=$$arch BINARY=dist/$$name/winnow go run $(NFPM) package -f integration/deploy/nfpm.yaml -p deb -t dist/; \
+		fi; rm -r dist/$$name; \
+	done
+
+# Needs protoc, protoc-gen-go and protoc-gen-go-grpc.
+generate:
+	cd plugin/proto && protoc --go_out=. --go_opt=paths=source_relative --go-grpc_out=. --go-grpc_opt=paths=source_relative v1/enricher.proto

@@ -1,0 +1,136 @@
+// Package report writes one self-contained HTML page on whether winnow helps and
+// whether it can be trusted. Start at [Write].
+package report
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"html/template"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/winnow/winnow/enrich"
+	"github.com/winnow/winnow/enrich/device"
+	"github.com/winnow/winnow/enrich/feedback"
+	"github.com/winnow/winnow/enrich/model"
+	"github.com/winnow/winnow/enrich/peer"
+	"github.com/winnow/winnow/enrich/printout"
+	"github.com/winnow/winnow/enrich/workbench"
+	"github.com/winnow/winnow/plugin/document"
+)
+
+// mapped is how many names the device map shows.
+const mapped = 5000
+
+//go:embed page.*
+var assets embed.FS
+
+// page is what the template shows. A section's Lacks says why it is empty.
+type page struct {
+	Title, Written string
+	*workbench.Backtest
+	Fired []*workbench.Hits
+	// Learnt is set if the verdict model has learnt from these very alerts.
+	Learnt bool
+
+	Peer                                  []peer.Evaluation
+	Review                                device.Review
+	Map                                   nameMap
+	Fleet                                 int
+	Feedback                              *feedback.Evaluation
+	PeerLacks, DeviceLacks, FeedbackLacks string
+
+	Style      template.CSS
+	Script     template.JS
+	ScriptHash string
+}
+
+// Write replays the alerts, evaluates the models in use, and writes the page to path.
+func Write(ctx context.Context, path, title string, e *enrich.Engine, alerts workbench.Alerts, m enrich.Material) (err error) {
+	p := page{Title: title, Written: time.Now().UTC().Format("2 January 2006, 15:04 UTC")}
+	if p.Backtest, err = workbench.Replay(ctx, alerts, e, nil); err != nil {
+		return err
+	}
+	p.Fired = slices.DeleteFunc(slices.Clone(p.Heuristics), func(h *workbench.Hits) bool { return h.Hits == 0 })
+	if err := errors.Join(p.addPeer(ctx, e, m), p.addDevices(ctx, e, m), p.addFeedback(ctx, e, m)); err != nil {
+		return err
+	}
+	style, _ := assets.ReadFile("page.css") // embedded files are there
+	script, _ := assets.ReadFile("page.js")
+	hash := sha256.Sum256(script)
+	p.Style, p.Script, p.ScriptHash = template.CSS(style), template.JS(script), base64.StdEncoding.EncodeToString(hash[:])
+	t, err := template.New("page.html").Funcs(template.FuncMap{
+		"risk": printout.Risk, "percent": printout.Percent, "moment": printout.Moment, "printable": document.Printable,
+		"share":     func(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) },
+		"plus":      func(a, b int) int { return a + b },
+		"minus":     func(a, b int) int { return a - b },
+		"riskChart": riskChart, "rocChart": rocChart, "learningChart": learningChart, "verdictMap": verdictMap,
+	}).ParseFS(assets, "page.html")
+	var text bytes.Buffer
+	if err == nil {
+		err = t.Execute(&text, p)
+	}
+	if err != nil {
+		return err
+	}
+	// It names users and hosts, so it is not for everyone on the machine.
+	return renameio.WriteFile(path, text.Bytes(), 0o640, renameio.WithTempDir(filepath.Dir(path)))
+}
+
+// lacking turns a lack of data into the text of an empty section.
+func lacking(text *string, err error) error {
+	if errors.Is(err, model.ErrTooLittle) || errors.Is(err, enrich.ErrNoMaterial) {
+		*text = "The model is in use, but cannot be measured here: " + err.Error() + "."
+		return nil
+	}
+	return err
+}
+
+func noModel(name, flag string) string {
+	return fmt.Sprintf("There is no %s model yet. Train one with winnow train %[1]s %s, or let winnow run learn it from the cluster.", name, flag)
+}
+
+func (p *page) addPeer(ctx context.Context, e *enrich.Engine, m enrich.Material) (err error) {
+	if e.Models.Peer.Model == nil {
+		p.PeerLacks = noModel(enrich.PeerModel, "--events FILE")
+		return nil
+	}
+	p.Peer, err = e.Models.Peer.Model.Evaluate(ctx, m.Progress)
+	return lacking(&p.PeerLacks, err)
+}
+
+func (p *page) addFeedback(ctx context.Context, e *enrich.Engine, m enrich.Material) (err error) {
+	learnt := e.Models.Feedback.Model
+	if learnt == nil {
+		p.FeedbackLacks = noModel(enrich.FeedbackModel, "--alerts FILE")
+		return nil
+	}
+	p.Learnt = p.Confirmed > 0 && !p.Period.First.After(learnt.Newest())
+	p.Feedback, err = e.EvaluateFeedback(ctx, m)
+	return lacking(&p.FeedbackLacks, err)
+}
+
+func (p *page) addDevices(ctx context.Context, e *enrich.Engine, m enrich.Material) (err error) {
+	learnt := e.Models.Device.Model
+	if learnt == nil {
+		p.DeviceLacks = noModel(enrich.DeviceModel, "--names FILE")
+		return nil
+	} else if learnt.Why != "" {
+		p.DeviceLacks = "Device names are not judged, because " + learnt.Why + "."
+		return nil
+	}
+	if p.Review, err = e.Device.Review(learnt, model.Store(e.Settings.Models), 50); err != nil {
+		return err
+	}
+	p.Fleet = len(learnt.Records)
+	p.Map, err = drawMap(ctx, learnt.Embed(mapped), m.Progress)
+	return err
+}
