@@ -110,7 +110,7 @@ func FuzzLoad(f *testing.F) {
 			return // it would read whatever the text names
 		}
 		if set, err := load(text); err == nil {
-			set.RunTests()
+			_, _ = set.RunTests()
 		} else if err.Error() == "" {
 			t.Error("an error with no message")
 		}

@@ -216,12 +216,12 @@ func (h *History) describeEntry(e *ldap.Entry, parents map[string][]string, name
 
 // FetchUsers reads the users' context from the directory index, if one is set.
 func (h *History) FetchUsers(ctx context.Context, source plugin.Source) error {
-	if h.Settings.Directory.Index == "" {
+	if h.Directory.Index == "" {
 		return nil
 	}
 	fields := map[string]string{"user": "user.name", "domain": "user.domain", groupsColumn: "user.group.name", "department": "user.department"}
-	maps.Copy(fields, h.Settings.Directory.Attributes)
-	q := plugin.Query{Index: h.Settings.Directory.Index, Fields: slices.Sorted(maps.Values(fields))}
+	maps.Copy(fields, h.Directory.Attributes)
+	q := plugin.Query{Index: h.Directory.Index, Fields: slices.Sorted(maps.Values(fields))}
 	reader, before := plugin.NewSelector(q), len(h.context)
 	err := source.Documents(ctx, q, func(d plugin.Document) error {
 		_, err := reader.Selects(d.JSON)

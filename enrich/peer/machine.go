@@ -71,7 +71,7 @@ func fitMachine(ctx context.Context, g *graph) (*Machine, error) {
 	}
 	for u := range int32(g.users()) {
 		f.UserBias = append(f.UserBias, f.fold(u))
-		f.Machine.Users = append(f.Machine.Users, f.sum...)
+		f.Users = append(f.Users, f.sum...)
 	}
 	return f.Machine, nil
 }

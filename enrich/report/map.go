@@ -65,8 +65,8 @@ func drawMap(ctx context.Context, names []device.Embedded, progress plugin.Progr
 			d := dot{name, is.at.x + reach*float32(cos), is.at.y + reach*float32(sin), is.class}
 			m.Dots, top = append(m.Dots, d), min(top, d.Y)
 		}
-		if is.label != "" {
-			m.Labels = append(m.Labels, dot{device.Embedded{Name: is.label}, is.at.x, top, is.class})
+		if half := min(5*float32(len(is.label)), mapWidth/2); is.label != "" {
+			m.Labels = append(m.Labels, dot{device.Embedded{Name: is.label}, min(max(is.at.x, half), mapWidth-half), top, is.class})
 		}
 	}
 	return m, err

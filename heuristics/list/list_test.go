@@ -133,7 +133,7 @@ func FuzzFile(f *testing.F) {
 	f.Add(`{"type":"substring","list":["a*"]}`, "::1")
 	f.Fuzz(func(t *testing.T, text, value string) {
 		l := &List{kind: Entities}
-		if l.addFile("f", text) == nil && l.Contains(value) && !(l.ContainsUser(value) && l.ContainsHost(value)) {
+		if l.addFile("f", text) == nil && l.Contains(value) && (!l.ContainsUser(value) || !l.ContainsHost(value)) {
 			t.Errorf("%q is on the list, but not as a user or host", value)
 		}
 	})

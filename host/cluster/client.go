@@ -146,7 +146,7 @@ func (c *Client) send(ctx context.Context, body []byte, build request) (io.ReadC
 		cancel(nil)
 		return nil, fmt.Errorf("%w %s: %w", ErrUnreachable, c.Address, err)
 	}
-	watched := &watchedBody{reply.Body, watchdog, cancel}
+	var watched io.ReadCloser = &watchedBody{reply.Body, watchdog, cancel}
 	if reply.StatusCode < 300 {
 		return watched, nil
 	}

@@ -101,7 +101,7 @@ func TestPipeIsAnsweredLineByLine(t *testing.T) {
 	in, feed := io.Pipe()
 	drain, out := io.Pipe()
 	go func() {
-		defer feed.Close()
+		defer func() { _ = feed.Close() }()
 		for range 3 { // each line waits for the one before to come out
 			_, _ = io.WriteString(feed, `{"n":1}`+"\n")
 			_, _ = io.ReadFull(drain, make([]byte, len(`{"n":1,"winnow":{"n":1}}`)+1))

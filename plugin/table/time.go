@@ -57,10 +57,10 @@ func (r *Row) otherTime(column, text string) (time.Time, error) {
 			r.order = r.findOrder(column)
 		}
 		month, day := parts[1], parts[3]
-		switch {
-		case r.order == dayFirst:
+		switch r.order {
+		case dayFirst:
 			month, day = day, month
-		case r.order == undecided:
+		case undecided:
 			return time.Time{}, errors.New("nothing in the file tells day from month")
 		}
 		text = month + "/" + day + "/" + parts[4] + strings.TrimPrefix(text[len(parts[0]):], ",")
