@@ -10,7 +10,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/agnivade/levenshtein"
 	"github.com/go-json-experiment/json"
 	"github.com/zeebo/xxh3"
 
@@ -37,11 +39,11 @@ type Engine struct {
 	Device   *device.Reader
 	Feedback *feedback.Reader
 
-	files             []heuristics.File
-	views             []view // the general one, then the audiences by name
-	protected         []protection
-	refs              refs
-	revision, version string
+	files                         []heuristics.File
+	views                         []view // the general one, then the audiences by name
+	protected                     []protection
+	refs                          refs
+	configured, revision, version string
 }
 
 // protection is one of the guard's lists that has entries.
@@ -81,6 +83,9 @@ func newEngine(s Settings, files []heuristics.File, previous *Engine) (*Engine, 
 	}
 	e := &Engine{Settings: s, Set: set, files: files}
 	if err := e.addViews(); err != nil {
+		return nil, err
+	}
+	if err := checkListNames(set, s.Guards.Lists); err != nil {
 		return nil, err
 	}
 	for _, name := range s.Guards.Lists {
@@ -202,7 +207,8 @@ func (e *Engine) With(s Settings) (*Engine, error) {
 // WithModels returns a copy of e that uses other models.
 func (e *Engine) WithModels(m Models) *Engine {
 	with := *e
-	with.Models, with.version = m, e.revision+m.fingerprint()
+	// A model's first version changes the revision, so that the open alerts get its results. A later one does not.
+	with.Models, with.revision, with.version = m, e.configured+m.present(), e.configured+m.fingerprint()
 	return &with
 }
 
@@ -217,8 +223,8 @@ func (e *Engine) fingerprint() error {
 		return err
 	}
 	text = fmt.Appendf(text, "%q", e.Set.Schema().Reads())
-	e.revision = fmt.Sprintf("%d.%012x", scoringFormat, xxh3.HashSeed(text, e.Set.Fingerprint)>>16)
-	e.version = e.revision
+	e.configured = fmt.Sprintf("%d.%012x", scoringFormat, xxh3.HashSeed(text, e.Set.Fingerprint)>>16)
+	e.revision, e.version = e.configured, e.configured
 	return nil
 }
 
@@ -228,4 +234,20 @@ func (e *Engine) Audiences() (names []string) {
 		names = append(names, v.name)
 	}
 	return names
+}
+
+// checkListNames refuses a list that nothing reads and whose name is nearly a
+// guard's, since it would protect nothing.
+func checkListNames(set *heuristics.Set, guards []string) error {
+	for _, name := range set.Lists.Names() {
+		read := func(h *heuristics.Heuristic) bool { return strings.Contains(h.When+h.KQL, name) }
+		if !slices.Contains(guards, name) && !slices.ContainsFunc(set.Heuristics, read) {
+			for _, guard := range guards {
+				if levenshtein.ComputeDistance(strings.ToLower(name), guard) <= 2 {
+					return fmt.Errorf("nothing reads the list %q; did you mean %s?", name, guard)
+				}
+			}
+		}
+	}
+	return nil
 }

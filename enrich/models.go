@@ -51,6 +51,16 @@ func (m Models) Faults() (faults []string) {
 	return faults
 }
 
+// present names the models that there are, by their initials.
+func (m Models) present() (initials string) {
+	for _, state := range m.states() {
+		if state.Checksum != "" {
+			initials += "-" + state.Name[:1]
+		}
+	}
+	return initials
+}
+
 func (m Models) fingerprint() string {
 	sums := m.Peer.Checksum + m.Device.Checksum + m.Feedback.Checksum
 	if sums == "" {

@@ -70,7 +70,15 @@ func (e *Engine) deviceHistory(ctx context.Context, m Material) (*device.History
 	case m.Names != "":
 		return h, h.ReadNames(m.Names)
 	}
-	return h, h.Fetch(ctx, m.Cluster, e.Settings.Training.Query(m.Scheduled), m.Progress)
+	// The alerts count too. The logs may name only a part of the fleet, such as its
+	// servers, and every other device would then look strange.
+	logs := e.Settings.Training.Query(m.Scheduled)
+	alerts := logs
+	alerts.Index = ""
+	if err := h.Fetch(ctx, m.Cluster, logs, m.Progress); err != nil {
+		return nil, err
+	}
+	return h, h.Fetch(ctx, m.Cluster, alerts, m.Progress)
 }
 
 // Judged visits the alerts that have a verdict, with at least the fields that the

@@ -25,7 +25,7 @@ func TestOnceKeepsEveryOtherByte(t *testing.T) {
 	put(t, index, "forged", alert(time.Now(), `,"winnow":{"risk":0,"extra":1,"seal":["x"]},"winnow.policy.score":0`))
 	put(t, index, "scalar", alert(time.Now(), `,"winnow":"done"`))
 
-	contains(t, winnow(t, p.once(index)...), "enriching alerts: 0 of 7", "7 written")
+	contains(t, winnow(t, p.once(index)...), "going through the alerts: 0 of 7", "7 written")
 	for id, doc := range docs {
 		if got := string(get(t, index, id).Raw); !strings.HasPrefix(got, strings.TrimSuffix(doc, "}")+`,"winnow":{`) {
 			t.Errorf("%s became %s", doc, got)

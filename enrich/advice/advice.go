@@ -40,6 +40,9 @@ func gather(ctx context.Context, e *enrich.Engine, m enrich.Material) ([]judged,
 	}
 	scorer, weigher, editor := e.NewScorer(), feedback.Weigher{}, document.Compile(e.Set.Schema().Reads()).NewEditor(document.MaxDepth)
 	err := e.Judged(ctx, m, func(d plugin.Document, v feedback.Verdict) error {
+		if v.WatchOnly {
+			return nil
+		}
 		doc, _, err := editor.Project(nil, d.JSON)
 		if r := scorer.Score(doc); err == nil && r.Error == "" {
 			weigher.Count(v)

@@ -164,6 +164,8 @@ func (t *Tuning) Print(w io.Writer) {
 			note = "too few to change it"
 		} else if weight.Low > 1 {
 			note = "it marks attacks, not noise"
+		} else if weight.Proposed > weight.High {
+			note = "a lower one than proposed would be unsafe"
 		}
 		if weight.ID == "" {
 			name = "# lambda"

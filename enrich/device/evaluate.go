@@ -45,7 +45,7 @@ func Evaluate(ctx context.Context, h, rogues *History, progress plugin.Progress)
 	for _, r := range h.records() {
 		if xxh3.HashString(r.Name)%10 < 7 {
 			kept = append(kept, r)
-		} else if all.Why == "" && !r.OnlyFailed && all.fleet.counts[all.masker.shape(r.Name)] > 0 {
+		} else if all.Why == "" && !r.Unvouched && all.fleet.counts[all.masker.shape(r.Name)] > 0 {
 			held = append(held, r.Name)
 		}
 	}

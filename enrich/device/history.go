@@ -41,9 +41,9 @@ type Record struct {
 	// them up to one more than maxAccounts.
 	Users    []string
 	Accounts int
-	// OnlyFailed is set if it appears in nothing but failed logons, and Random if it
-	// looks like a tool's random name. Neither is learnt from.
-	OnlyFailed, Random bool
+	// Unvouched is set if it appears in nothing but failed logons or one account's burst
+	// of names, and Random if it looks like a tool's random name. Neither is learnt from.
+	Unvouched, Random bool
 }
 
 // Sighting is a name's appearance in the logs.
@@ -103,7 +103,7 @@ func (h *History) Add(s Sighting) error {
 var nobodies = []string{"anonymous logon", "guest", "system", "local service", "network service"}
 
 func (c *conduct) logon(user string, s Sighting) {
-	user, _, _ = strings.Cut(user[strings.LastIndexByte(user, '\\')+1:], "@")
+	user, _ = list.SplitAccount(user)
 	first, known := c.firstSuccess[user]
 	if !known && len(c.firstSuccess) > maxAccounts {
 		return
@@ -143,7 +143,7 @@ func (h *History) records() (records []Record) {
 		users := slices.Sorted(maps.Keys(c.firstSuccess))
 		r := Record{
 			Name: name, First: seconds(c.seen.First), Last: seconds(c.seen.Last), TrustedSince: c.trustedSince(),
-			Users: users[:min(len(users), shownUsers)], Accounts: len(users), OnlyFailed: !c.vouched,
+			Users: users[:min(len(users), shownUsers)], Accounts: len(users), Unvouched: !c.vouched,
 		}
 		if c.agent.Count > 0 {
 			r.AgentSince = max(seconds(c.agent.First), 1)
@@ -158,12 +158,13 @@ func (h *History) records() (records []Record) {
 func (h *History) ReadNames(path string) error {
 	err := table.Read(path, []string{"name"}, func(row *table.Row) error {
 		at, err := row.Time("time")
-		if err != nil {
+		failed, unknown := row.Failed("outcome")
+		if err = errors.Join(err, unknown); err != nil {
 			return err
 		}
-		outcome, agent := strings.ToLower(row.Get("outcome")), strings.ToLower(row.Get("agent"))
+		agent := strings.ToLower(row.Get("agent"))
 		return h.Add(Sighting{
-			Name: row.Get("name"), User: row.Get("user"), Failed: outcome != "" && outcome != "success", First: at, Last: at,
+			Name: row.Get("name"), User: row.Get("user"), Failed: failed, First: at, Last: at,
 			Agent: agent == "true" || agent == "yes" || agent == "1",
 		})
 	})

@@ -16,7 +16,8 @@ const maxName = 64
 // DOMAIN\, a DNS suffix or a trailing $. It returns "" for what is not a name.
 func Normal(name string) string {
 	name = strings.TrimSpace(name[strings.LastIndexByte(name, '\\')+1:])
-	if _, isAddress := list.ParseAddr(strings.Trim(name, "[]")); isAddress {
+	address, _, _ := strings.Cut(strings.TrimPrefix(name, "["), "]")
+	if _, isAddress := list.ParseAddr(address); isAddress {
 		return ""
 	}
 	name, rest, _ := strings.Cut(strings.TrimLeft(name, "."), ".")

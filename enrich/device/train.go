@@ -20,6 +20,9 @@ const (
 	MinFleet = 50
 	// flaggedShare is the share of held-out names that the threshold flags.
 	flaggedShare = 0.008
+	// A small fleet may have fewNames flagged, up to smallShare of it. Otherwise a
+	// handful of rogues in the training names would raise the threshold over themselves.
+	fewNames, smallShare = 8, 0.012
 	// minLearnt is how many names a shape needs for the autoencoder to learn it.
 	minLearnt = 3
 	// A shape is a convention with at least minConvention names and conventionShare
@@ -36,7 +39,7 @@ func Train(ctx context.Context, h *History, progress plugin.Progress) (*Model, e
 func train(ctx context.Context, records []Record, usePrior bool, progress plugin.Progress) (*Model, error) {
 	m, counts, names := &Model{Records: records, UsePrior: usePrior}, map[string]int{}, 0
 	for _, r := range records {
-		if !r.OnlyFailed {
+		if !r.Unvouched {
 			counts[plainShape(r.Name)]++
 			names++
 		}
@@ -45,7 +48,11 @@ func train(ctx context.Context, records []Record, usePrior bool, progress plugin
 	m.masker, counts = newMasker(m.Masks), map[string]int{}
 	shapes := make([]string, len(records))
 	for i, r := range records {
-		if shapes[i] = m.masker.shape(r.Name); !r.OnlyFailed {
+		shapes[i] = m.masker.shape(r.Name)
+	}
+	disownBursts(records, shapes)
+	for i, r := range records {
+		if !r.Unvouched {
 			counts[shapes[i]]++
 		}
 	}
@@ -64,6 +71,37 @@ func train(ctx context.Context, records []Record, usePrior bool, progress plugin
 		return nil, err
 	}
 	return m, m.calibrate(ctx, shapes, heldOut)
+}
+
+// disownBursts marks the names of each shape that one account alone has used, and
+// only for a day. A stolen account must not found a convention.
+func disownBursts(records []Record, shapes []string) {
+	type use struct {
+		user        string
+		first, last int64
+		shared      bool
+	}
+	uses := map[string]use{}
+	for i, r := range records {
+		u, known := uses[shapes[i]]
+		switch {
+		case r.Unvouched:
+			continue
+		case r.Accounts != 1 || r.AgentSince > 0 || r.First == 0:
+			u.shared = true
+		case !known:
+			u = use{user: r.Users[0], first: r.First, last: r.Last}
+		default:
+			u.first, u.last, u.shared = min(u.first, r.First), max(u.last, r.Last), u.shared || u.user != r.Users[0]
+		}
+		uses[shapes[i]] = u
+	}
+	const day = 24 * 60 * 60
+	for i := range records {
+		if u := uses[shapes[i]]; !u.shared && u.last-u.first < day {
+			records[i].Unvouched = true
+		}
+	}
 }
 
 // syllabus returns the shapes for the autoencoder, the common ones several times.
@@ -114,12 +152,12 @@ func (m *Model) calibrate(ctx context.Context, shapes []string, heldOut func(str
 		at, _ := slices.BinarySearch(distinct, shape)
 		if r.Score = asMember[at]; m.fleet.counts[shape] == 0 {
 			r.Random = random(shape) > generic(shape)
-		} else if !r.OnlyFailed {
+		} else if !r.Unvouched {
 			scores = append(scores, slices.Repeat([]float64{r.Score}, heldOut(shape))...)
 			examples[shape] = append(examples[shape], r.Name)
 		}
 	}
-	m.Threshold = model.Threshold(scores, flaggedShare)
+	m.Threshold = model.Threshold(scores, max(flaggedShare, min(smallShare, fewNames/float64(len(scores)))))
 	for i, s := range m.Conventions() {
 		names := examples[s.Pattern]
 		m.Shapes[i].Examples = []string{names[0], names[len(names)/2], names[len(names)-1]}

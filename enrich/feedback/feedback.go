@@ -154,7 +154,10 @@ func (s *Scorer) Score(a *layout.Alert) (r Result) {
 
 func (s *Scorer) withheld(a *layout.Alert, like Counts) string {
 	if like.Noise == 0 {
-		return "no alert of its rule has been dismissed yet"
+		return "no alert like it has been dismissed yet"
+	}
+	if like.Noise*2 < like.All {
+		return "most alerts like it were true positives"
 	}
 	at := s.seen.Time
 	if at == 0 {

@@ -82,7 +82,7 @@ type Reader struct {
 	inputs   []input
 	traits   [][]int // indices into inputs
 	measures []input
-	// Labels names what each feature belongs to.
+	// labels names what each feature belongs to.
 	labels []string
 
 	time, users, host layout.Ref
@@ -99,7 +99,7 @@ const featuresPerTrait = 4
 
 // NewReader registers the fields that the model reads.
 func (s Settings) NewReader(schema *layout.Schema) *Reader {
-	r := &Reader{extra: s.Fields, time: schema.Ref("alert.time"), users: schema.Ref("alert.users"), host: schema.Ref("host.name")}
+	r := &Reader{extra: s.Fields, time: schema.Ref("alert.time"), users: schema.Ref("alert.users"), host: schema.Ref("alert.hosts")}
 	bind := func(field string) input {
 		field, isNetwork := strings.CutSuffix(field, network)
 		return input{schema.Ref(field), isNetwork}
@@ -211,7 +211,7 @@ func measureOf(a *layout.Alert, m input) float32 {
 func (r *Reader) entities(a *layout.Alert) func(func(uint64) bool) {
 	return func(yield func(uint64) bool) {
 		for _, v := range a.Field(r.users).Values {
-			name, _, _ := strings.Cut(v.Text[strings.LastIndexByte(v.Text, '\\')+1:], "@")
+			name, _ := list.SplitAccount(v.Text)
 			if name != "-" && !yield(xxh3.HashStringSeed(strings.ToLower(name), 1)) {
 				return
 			}
@@ -221,7 +221,7 @@ func (r *Reader) entities(a *layout.Alert) func(func(uint64) bool) {
 			if _, isAddress := list.ParseAddr(name); !isAddress {
 				name, _, _ = strings.Cut(name, ".")
 			}
-			if !yield(xxh3.HashStringSeed(strings.ToLower(name), 2)) {
+			if name != "-" && !yield(xxh3.HashStringSeed(strings.ToLower(name), 2)) {
 				return
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/winnow/winnow/enrich/model"
@@ -57,8 +58,11 @@ func (r *Reader) NewHistory() *History { return &History{Reader: r, weigher: Wei
 func (h *History) Add(a *layout.Alert, v Verdict) {
 	o := &h.scratch
 	h.Observe(a, o)
-	h.examples = append(h.examples, example{Time: o.Time, Keys: slices.Clone(o.Keys), Measures: slices.Clone(o.Measures), Verdict: v})
-	if h.weigher.Count(v); !v.Noise {
+	if !v.WatchOnly {
+		h.examples = append(h.examples, example{Time: o.Time, Keys: slices.Clone(o.Keys), Measures: slices.Clone(o.Measures), Verdict: v})
+		h.weigher.Count(v)
+	}
+	if !v.Noise {
 		for entity := range h.entities(a) {
 			h.confirmed = append(h.confirmed, Confirmation{entity, o.Time})
 		}
@@ -257,8 +261,10 @@ func (c *course) compare(rival, p *Predictor, first int, votes []float64) string
 		}
 		gaps, weights = append(gaps, ours*ours-theirs*theirs), append(weights, e.weight)
 	}
-	switch {
-	case len(gaps) >= minCompared && stat.Mean(gaps, weights) > 0:
+	// The new one is judged having learnt from only part of the verdicts, so a gap within chance does not count.
+	const negligible = 0.002
+	switch gap, spread := stat.MeanStdDev(gaps, weights); {
+	case len(gaps) >= minCompared && gap > negligible+stat.StdErr(spread, floats.Sum(weights)):
 		return fmt.Sprintf("the forest in use stays: a new one did worse on %d verdicts that neither learnt from", len(gaps))
 	case len(gaps) > 0 && len(gaps) < minCompared && rival.HeldOut >= minHeldOut:
 		return fmt.Sprintf("the forest in use stays until there are %d new verdicts to compare on", minCompared)

@@ -88,6 +88,9 @@ type Verdict struct {
 	Noise bool
 	// Decision is the same for alerts that were closed together, or 0.
 	Decision uint64
+	// WatchOnly marks a true positive on a building block. It is no example to learn
+	// from, but its user and host are watched like any other's.
+	WatchOnly bool
 }
 
 // meaning ranks what words can say, so that the greatest wins.
@@ -108,6 +111,7 @@ const (
 // VerdictFields are the fields of an alert that its verdict is read from.
 var VerdictFields = []string{
 	reasonField, tagsField, "kibana.alert.workflow_status_updated_at", "kibana.alert.workflow_user", "kibana.alert.building_block_type",
+	"kibana.alert.workflow_status",
 }
 
 // A Ledger knows the verdicts on alerts. It is not safe for concurrent use.
@@ -157,6 +161,12 @@ func (l *Ledger) Of(d plugin.Document) (v Verdict, ok bool) {
 	for _, word := range slices.Concat(field(0).Values, field(1).Values) {
 		said = max(said, l.meanings[fold(word.Text)])
 	}
+	// These reasons judge nothing, and a reopened alert's old reason no longer holds.
+	reason, status := fold(field(0).Text()), field(5).Text()
+	void := (reason == "duplicate" || reason == "automatedclosure") && l.meanings[reason] == silent || reason != "" && status != "" && status != "closed"
+	if void && said == dismissed && label.Verdict == "" {
+		said = silent
+	}
 	// Kibana gives all the alerts of one status change the same time.
 	decision := label.Decision
 	if at := field(2).Text(); label.Verdict == "" && at != "" {
@@ -166,6 +176,7 @@ func (l *Ledger) Of(d plugin.Document) (v Verdict, ok bool) {
 		v.Decision = xxh3.HashStringSeed(decision, uint64(said)) | 1
 	}
 	buildingBlock := len(field(4).Values) > 0
+	v.WatchOnly = buildingBlock && said == confirmed
 	return v, (said == dismissed || said == confirmed) && !buildingBlock
 }
 
@@ -177,7 +188,7 @@ func (l *Ledger) Judged(ctx context.Context, source plugin.Source, base plugin.Q
 		q.Any = selection
 		return source.Documents(ctx, q, func(d plugin.Document) error {
 			_, hasLabel := l.labels[d.ID]
-			if v, ok := l.Of(d); ok && hasLabel == labelled {
+			if v, ok := l.Of(d); (ok || v.WatchOnly) && hasLabel == labelled {
 				return visit(d, v)
 			}
 			return nil

@@ -149,11 +149,14 @@ func (h *History) ReadEvents(path string, progress plugin.Progress) error {
 }
 
 // checkColumns refuses a near miss, since history read without its times would
-// count as older than every alert.
+// count as older than every alert, and without its outcomes would include failures.
 func checkColumns(columns []string) error {
 	for _, name := range columns {
 		if (strings.Contains(name, "time") || strings.Contains(name, "date")) && !slices.Contains(columns, "time") {
 			return fmt.Errorf("the column %s looks like a time; name it time, or remove it", name)
+		}
+		if (strings.Contains(name, "outcome") || name == "result" || name == "status") && !slices.Contains(columns, "outcome") {
+			return fmt.Errorf("the column %s looks like an outcome; name it outcome, or remove it", name)
 		}
 	}
 	return nil
@@ -180,7 +183,8 @@ func (h *History) addEvent(row *table.Row) error {
 		}
 	}
 	at, err := row.Time("time")
-	if outcome := strings.ToLower(row.Get("outcome")); err != nil || outcome != "" && outcome != "success" {
+	failed, unknown := row.Failed("outcome")
+	if err = errors.Join(err, unknown); err != nil || failed {
 		return err
 	}
 	return h.Add(kind, h.user(row.Get("user"), ""), h.entity(kind, row.Get("entity"), ""), at, int64(min(count, math.MaxUint32)))

@@ -13,13 +13,8 @@ type Name struct{ Bare, Domain string }
 
 // UserName reads DOMAIN\user, user@domain, or a user and its domain apart.
 func UserName(user, domain string) Name {
-	user, _, _ = strings.Cut(strings.ToLower(user), "(uid=") // as PAM logs it
-	if i := strings.LastIndexByte(user, '\\'); i >= 0 {
-		user, domain = user[i+1:], strings.Trim(user[:i], `\`)
-	}
-	if bare, after, found := strings.Cut(user, "@"); found && bare != "" {
-		user, domain = bare, after
-	}
+	user, within := list.SplitAccount(strings.ToLower(user))
+	domain = cmp.Or(within, domain)
 	if domain == "-" || domain == "." {
 		domain = ""
 	}
@@ -56,6 +51,8 @@ type Roster struct {
 	// Names is sorted, and holds the fullest spelling of each.
 	Names []Name
 	first map[string]int32 // by bare name
+	// namesakes lists the later holders of a bare name, by their domain's first label.
+	namesakes map[Name][]int32
 }
 
 // newRoster takes every spelling seen, in any order.
@@ -64,40 +61,60 @@ func newRoster(seen []Name) Roster {
 	slices.SortFunc(seen, func(a, b Name) int {
 		return cmp.Or(strings.Compare(a.Bare, b.Bare), dots(b)-dots(a), strings.Compare(a.Domain, b.Domain))
 	})
-	r := Roster{first: map[string]int32{}}
+	var r Roster
+	r.index()
 	// Fuller spellings come first. One that fits several stays a name of its own.
 	for _, name := range slices.Compact(seen) {
-		if _, known := r.first[name.Bare]; !known {
-			r.first[name.Bare] = int32(len(r.Names))
-		}
 		if r.Find(name) < 0 {
 			r.Names = append(r.Names, name)
+			r.enter(int32(len(r.Names) - 1))
 		}
 	}
 	return r
 }
 
 func (r *Roster) index() {
-	r.first = make(map[string]int32, len(r.Names))
-	for i, name := range slices.Backward(r.Names) {
-		r.first[name.Bare] = int32(i)
+	r.first, r.namesakes = make(map[string]int32, len(r.Names)), map[Name][]int32{}
+	for i := range r.Names {
+		r.enter(int32(i))
 	}
+}
+
+func (r *Roster) enter(i int32) {
+	name := r.Names[i]
+	if _, known := r.first[name.Bare]; known {
+		r.namesakes[name.short()] = append(r.namesakes[name.short()], i)
+	} else {
+		r.first[name.Bare] = i
+	}
+}
+
+func (n Name) short() Name {
+	label, _, _ := strings.Cut(n.Domain, ".")
+	return Name{n.Bare, label}
 }
 
 // Find returns the number of a name, or -1 if it is unknown or could be several.
 func (r *Roster) Find(name Name) int32 {
 	first, known := r.first[name.Bare]
+	if !known {
+		return -1
+	}
+	if r.Names[first].Domain == name.Domain {
+		return first
+	}
 	found, fits := int32(-1), 0
-	for i := first; known && int(i) < len(r.Names) && r.Names[i].Bare == name.Bare; i++ {
-		other := r.Names[i].Domain
-		if other == name.Domain {
+	if sameDomain(r.Names[first].Domain, name.Domain) {
+		found, fits = first, 1
+	}
+	for _, i := range r.namesakes[name.short()] {
+		if other := r.Names[i].Domain; other == name.Domain {
 			return i
-		}
-		if ambiguous := other == "" && i > first; !ambiguous && sameDomain(other, name.Domain) {
+		} else if sameDomain(other, name.Domain) {
 			found, fits = i, fits+1
 		}
 	}
-	if fits != 1 {
+	if shared := int(first)+1 < len(r.Names) && r.Names[first+1].Bare == name.Bare; fits != 1 || shared && name.Domain == "" {
 		return -1
 	}
 	return found

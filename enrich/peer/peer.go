@@ -132,7 +132,7 @@ func (j assessor) assess(u, e int32, at time.Time) Result {
 	if !enough {
 		return r
 	}
-	j.countPeers(&r)
+	j.countPeers(&r, cut == forever)
 	expected := false
 	if r.Outcome, r.Expectation = Uncertain, float64(r.Use)/float64(r.Peers+1); judge != nil {
 		r.Expectation, expected = judge.weigh(j.x.features())
@@ -148,8 +148,9 @@ func (j assessor) assess(u, e int32, at time.Time) Result {
 }
 
 // countPeers counts in the representative group and, if none there uses the
-// entity, among the nearest users.
-func (j assessor) countPeers(r *Result) {
+// entity, among the nearest users. Those overrule the group only at present: after
+// an older alert, an intruder's later accesses may have chosen them.
+func (j assessor) countPeers(r *Result, present bool) {
 	if group := j.Representative[j.x.user]; group >= 0 {
 		r.Among, r.Use, r.Peers = r.Group, j.graph.members[group].overlap(j.x.theirs), j.x.others(group)
 	}
@@ -158,7 +159,7 @@ func (j assessor) countPeers(r *Result) {
 	for n < min(len(users), nearestCount) && similarities[n] >= closeness*similarities[0] {
 		n++
 	}
-	if use := j.x.theirs.bits.count(users[:n]); r.Among == "" || r.Use == 0 && use > 0 {
+	if use := j.x.theirs.bits.count(users[:n]); r.Among == "" || present && r.Use == 0 && use > 0 {
 		r.Among, r.Use, r.Peers = nearestUsers, use, n
 	}
 }
@@ -180,8 +181,14 @@ func (j assessor) widen(r *Result) {
 	}
 }
 
-// privileged reports whether a user, or any of the user's groups, is on the list.
+// privileged reports whether a user, or any group of the user or a namesake, is on
+// the list. The directory may spell the user in a way that fits several.
 func (m *Model) privileged(c *Catalog, u int32) bool {
-	return c.privileged.Contains(m.Users.Names[u].Bare) ||
-		slices.ContainsFunc(m.Groups.of(u), func(group int32) bool { return c.privileged.Contains(m.GroupNames[group].Value) })
+	bare := m.Users.Names[u].Bare
+	for u = m.Users.first[bare]; int(u) < len(m.Users.Names) && m.Users.Names[u].Bare == bare; u++ {
+		if slices.ContainsFunc(m.Groups.of(u), func(group int32) bool { return c.privileged.Contains(m.GroupNames[group].Value) }) {
+			return true
+		}
+	}
+	return c.privileged.Contains(bare)
 }

@@ -14,7 +14,7 @@ import (
 type Reader struct {
 	*Catalog
 	fields                                          [][]layout.Ref // by kind
-	userName, userDomain, host                      layout.Ref
+	userName, userDomain, host, outcome             layout.Ref
 	ruleID, ruleName, newTerms, category, timestamp layout.Ref
 }
 
@@ -23,7 +23,8 @@ func (c *Catalog) NewReader(schema *layout.Schema) *Reader {
 	ref := schema.Ref
 	r := &Reader{
 		Catalog: c, userName: ref("user.name"), userDomain: ref("user.domain"), host: ref("host.name"), timestamp: ref("alert.time"),
-		ruleID: ref("alert.rule.id"), ruleName: ref("alert.rule.name"), newTerms: ref("alert.rule.new_terms"), category: ref("event.category"),
+		outcome: ref("event.outcome"),
+		ruleID:  ref("alert.rule.id"), ruleName: ref("alert.rule.name"), newTerms: ref("alert.rule.new_terms"), category: ref("event.category"),
 	}
 	for _, k := range c.kinds {
 		var refs []layout.Ref
@@ -36,7 +37,7 @@ func (c *Catalog) NewReader(schema *layout.Schema) *Reader {
 }
 
 var (
-	userTerms = []string{"user.name", "user.id", "user.domain", "user.email", "related.user"}
+	userTerms = []string{"user.name", "user.id", "user.email", "related.user"}
 	hostTerms = []string{"host.name", "host.hostname", "host.id", "agent.id", "winlog.computer_name"}
 )
 
@@ -57,6 +58,7 @@ func (r *Reader) FirstAccess(a *layout.Alert) string {
 			switch isHost := slices.Contains(hostTerms, term.Text); {
 			case slices.Contains(userTerms, term.Text):
 				user = true
+			case term.Text == "user.domain":
 			case slices.Contains(k.Fields, term.Text) || isHost && k.name == Host:
 				entity = true
 			case !isHost || k.name != Share: // a share's name includes its server's
@@ -89,7 +91,7 @@ func (r *Reader) mayBeLogon(a *layout.Alert) bool {
 	return len(a.Field(r.category).Values) == 0 || a.Has(r.category, "authentication") || a.Has(r.category, "session")
 }
 
-// A Scorer assessors one alert after another. It is not safe for concurrent use.
+// A Scorer judges one alert after another. It is not safe for concurrent use.
 type Scorer struct {
 	*Reader
 	model     *Model
@@ -116,7 +118,7 @@ func only(f document.Field) string {
 	return f.Text()
 }
 
-// Score assessors the access that the alert's rule is about, or else the first that
+// Score judges the access that the alert's rule is about, or else the first that
 // the alert names.
 func (s *Scorer) Score(a *layout.Alert) Result {
 	user := s.user(only(a.Field(s.userName)), a.Text(s.userDomain))
@@ -141,7 +143,7 @@ func (s *Scorer) Score(a *layout.Alert) Result {
 	j, u := s.assessors[chosen], s.model.Users.Find(user)
 	r := j.assess(u, j.Entities.Find(entity), at)
 	r.FirstAccess = j.Kind == firstAccess
-	r.Discountable = r.Outcome == Expected && *s.kinds[chosen].Discount && !s.model.privileged(s.Catalog, u)
+	r.Discountable = r.Outcome == Expected && *s.kinds[chosen].Discount && !a.Has(s.outcome, "failure") && !s.model.privileged(s.Catalog, u)
 	return r
 }
 

@@ -66,7 +66,7 @@ func (l Labels) Verify(ctx context.Context, source plugin.Source) error {
 		}
 	}
 	if ids := slices.Sorted(maps.Keys(missing)); len(ids) > 0 {
-		return fmt.Errorf("nothing was recorded: %d of the ids are no alert's _id, such as %q", len(ids), ids[0])
+		return fmt.Errorf("nothing was recorded: no alert has the _id %q (unknown ids: %d)", ids[0], len(ids))
 	}
 	return nil
 }

@@ -166,6 +166,9 @@ func (it *item) addEntry(e entry, parent string) {
 		return
 	}
 	f := it.field(parent + e.Field)
+	if e.Operator == "excluded" {
+		it.excludes(f)
+	}
 	switch test := it.entryTest(e, f); {
 	case e.Operator == "included":
 		it.tests = append(it.tests, test)
@@ -178,12 +181,27 @@ func (it *item) addEntry(e entry, parent string) {
 	}
 }
 
+// subfield matches the usual names of multi-fields, which no alert's source holds.
+var subfield = regexp.MustCompile(`\.(lower|lowercase|raw|analyzed|wildcard)$`)
+
+// excludes keeps an entry that holds for a missing field from holding more widely
+// on the alert than it did on the event.
+func (it *item) excludes(f kql.Field) {
+	if f.Path == "event.kind" || subfield.MatchString(f.Path) {
+		it.refuse("an alert does not hold %s as its event did, so excluding a value would match too much", f.Path)
+	}
+	if summary := "!has(alert.summary)"; !slices.Contains(it.tests, summary) {
+		it.tests = append(it.tests, summary)
+		it.Notes = append(it.Notes, "Narrower than the exception: an alert that sums up several events lacks their fields, and is left alone.")
+	}
+}
+
 func (it *item) entryTest(e entry, f kql.Field) string {
+	if err := f.Searchable(); err != nil && (e.Type != "exists" || e.Operator == "excluded") {
+		it.refuse("%w", err)
+	}
 	if e.Type == "exists" {
 		return f.Exists()
-	}
-	if err := f.Searchable(); err != nil {
-		it.refuse("%w", err)
 	}
 	if e.Type == "list" {
 		kind := map[string]list.Type{"keyword": list.Exact, "ip": list.Addresses, "ip_range": list.Addresses}[e.List.Type]

@@ -49,7 +49,7 @@ func wazuhRules(text, folder string) (items []*item, err error) {
 		return nil, err
 	}
 	for _, rule := range slices.Concat(file.Grouped, file.Loose) {
-		if len(rule.Lookups) == 0 {
+		if len(rule.Lookups) == 0 && (rule.Level != "0" || len(rule.Parents)+len(rule.Groups) == 0) {
 			continue
 		}
 		it := newItem(cmp.Or(strings.TrimSpace(rule.Description), "rule "+rule.ID), rule.ID, folder)
@@ -61,6 +61,8 @@ func wazuhRules(text, folder string) (items []*item, err error) {
 		switch it.Only = (&heuristics.Scope{IDs: split(rule.Parents), Tags: split(rule.Groups)}); {
 		case rule.Level != "0":
 			it.refuse("rule %s has level %s, so it raises alerts and is no whitelist", rule.ID, rule.Level)
+		case len(rule.Lookups) == 0:
+			it.refuse("rule %s has no <list>; only lookups in CDB lists are translated", rule.ID)
 		case (len(rule.Parents) == 0) == (len(rule.Groups) == 0) || rule.Frequency != "":
 			it.refuse("rule %s must name its rules by if_sid or by if_group alone", rule.ID)
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/winnow/winnow/heuristics/list"
 	"github.com/winnow/winnow/plugin/document"
@@ -58,6 +59,9 @@ func (f Field) Exists() string { return fmt.Sprintf("has(%s)", f) }
 // Any makes a test that would need all the field's values need only one.
 func Any(test string) string { return "(" + test + ") == true" }
 
+// addressField stands in for the mapping, which a translation does not have.
+var addressField = regexp.MustCompile(`(?i)(ip|addr|address)s?$`)
+
 var number = regexp.MustCompile(`^-?\d+(\.\d+)?([eE][-+]?\d+)?$`)
 
 // Equals tests for a value.
@@ -65,9 +69,11 @@ func (f Field) Equals(value string) string {
 	address, _, isNetwork := strings.Cut(value, "/")
 	_, notCIDR := list.New(list.Addresses, value)
 	switch {
+	case f.caseless && utf8.RuneCountInString(value) < len(value):
+		return f.Matches(regexp.QuoteMeta(value))
 	case f.caseless:
 		return fmt.Sprintf("%s.lowerAscii() == %s", f, quote(strings.ToLower(value)))
-	case notCIDR == nil && (isNetwork || strings.Contains(address, ":")):
+	case notCIDR == nil && addressField.MatchString(f.Path) && (isNetwork || strings.Contains(address, ":")):
 		return Any(fmt.Sprintf("%s.inCIDR(%s)", f, quote(value)))
 	case number.MatchString(value) || value == "true" || value == "false":
 		return fmt.Sprintf("string(%s) == %s", f, quote(value))

@@ -114,6 +114,7 @@
       - {from: data.win.eventdata.sourcePort, as: number}
       - {from: data.win.eventdata.ipPort, as: number}
     source.domain: [data.win.eventdata.workstationName, data.win.eventdata.workstation]
+    alert.workstation: [$source.domain]
     destination.ip: [data.dstip, data.dest_ip, data.win.eventdata.destinationIp]
     destination.port:
       - {from: data.dstport, as: number}
@@ -188,6 +189,8 @@
       - {from: destination.user.name, also: true}
       - {from: client.user.name, also: true}
       - {from: related.user, also: true}
+      - {from: winlog.event_data.TargetUserName, also: true}
+      - {from: winlog.event_data.SubjectUserName, also: true}
     alert.hosts:
       - {from: $host.name, also: true}
       - {from: host.hostname, also: true}
@@ -195,6 +198,8 @@
       - {from: $source.domain, also: true}
       - {from: $destination.domain, also: true}
       - {from: related.hosts, also: true}
+      - {from: $alert.workstation, also: true}
+      - {from: url.domain, also: true}
     alert.addresses:
       - {from: $source.ip, also: true}
       - {from: $destination.ip, also: true}
@@ -202,6 +207,8 @@
       - {from: client.ip, also: true}
       - {from: server.ip, also: true}
       - {from: related.ip, also: true}
+      - {from: source.address, also: true}
+      - {from: destination.address, also: true}
     alert.domains:
       - {from: $destination.domain, also: true}
       - {from: $dns.question.name, also: true}

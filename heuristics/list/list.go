@@ -161,10 +161,22 @@ func (l *List) ContainsHost(name string) bool {
 	return (l.holds(name) || l.holds(short) || !full && l.shorts.has(strings.ToLower(short))) && !l.subtracts(name)
 }
 
+// SplitAccount takes apart DOMAIN\user, user@domain, or user(uid=7) as PAM logs it.
+func SplitAccount(name string) (user, domain string) {
+	user, _, _ = strings.Cut(name, "(uid=")
+	if i := strings.LastIndexByte(user, '\\'); i >= 0 {
+		user, domain = user[i+1:], strings.Trim(user[:i], `\`)
+	}
+	if bare, after, found := strings.Cut(user, "@"); found && bare != "" {
+		return bare, after
+	}
+	return user, domain
+}
+
 // bareAccount strips DOMAIN\, @domain and a machine account's $, unless that
 // would turn a glob such as CORP\* into one that matches everything.
 func bareAccount(name string) string {
-	bare, _, _ := strings.Cut(name[strings.LastIndexByte(name, '\\')+1:], "@")
+	bare, _ := SplitAccount(name)
 	if bare = strings.TrimSuffix(bare, "$"); strings.Trim(bare, "*?") == "" {
 		return name
 	}

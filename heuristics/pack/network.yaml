@@ -6,7 +6,7 @@
   # Port 53 and proxy ports are left out: there the inside address only relays.
   when: >-
     source.ip in lists.internal && destination.ip in lists.internal &&
-    (!has(destination.port) || !(destination.port in [53, 1080, 3128, 8080, 8118, 9050])) &&
+    (!has(destination.port) || !destination.port.exists(port, port in [53, 1080, 3128, 8080, 8118, 9050])) &&
     !has(alert.domains)
   only: {tactics: [command_and_control, exfiltration, reconnaissance]}
   except:
@@ -21,36 +21,41 @@
     - {name: lateral movement, triggers: false, alert: {<<: *inside, threat.tactic.id: TA0008}}
     - {name: unknown tactic, triggers: false, alert: {source.ip: 10.0.0.5, destination.ip: 192.168.1.9}}
     - {name: one outside address, triggers: false, alert: {<<: *inside, destination.ip: [10.0.0.9, 203.0.113.9]}}
-    - {name: through a proxy, triggers: false, alert: {<<: *inside, destination.port: 3128}}
+    - {name: through a proxy, triggers: false, alert: {<<: *inside, destination.port: [3128, 443]}}
 
 - id: blocked_connection
   description: The connection was blocked.
   kind: benign
   group: unsuccessful
   when: >-
-    (event.category == "network" || event.category == "intrusion_detection" || has(destination.ip)) &&
+    (event.category == "network" || has(destination.ip)) && (!has(event.category) || event.category != "malware") &&
     (event.type == "denied" || event.action in ["block", "blocked", "deny", "denied", "drop", "dropped", "reject"]) &&
-    (!has(alert.count) || alert.count <= 1)
-  # A blocked attempt from inside still shows that the sender is compromised.
+    (!has(event.type) || event.type != "allowed") && !has(alert.summary) && (!has(alert.count) || alert.count <= 1)
+  # A blocked attempt of these kinds still shows that the sender is compromised.
   except: &attempts_matter
     tactics: [credential_access, lateral_movement, command_and_control, exfiltration, discovery]
     techniques: [T1110]
     tags: [authentication_failures, multiple_drops, "*brute*"]
     names: ["*brute*", "*spray*", "*stuffing*", "*guess*", "*multiple*", "*many *", "*repeated*", "*excessive*", "*spike*",
-            "*lockout*", "*locked*out*", "*lateral*", "*malware*", "*trojan*", "*beacon*", "*c2*", "*cnc*", "*exfil*"]
+            "*lockout*", "*locked*out*", "*lateral*", "*malware*", "*trojan*", "*beacon*", "*c2*", "*cnc*", "*exfil*",
+            "*ransom*", "*exploit*", "*cobalt*", "*threat intel*", "*indicator*"]
   tests:
     - {name: a firewall denial, triggers: true, alert: &denied {event: {category: [network], type: [connection, denied]}}}
     - name: Suricata in Wazuh
       triggers: true
       alert: {rule: {id: "86601", level: 3, groups: [ids, suricata]}, data.alert: {action: blocked, signature: ET SCAN Probe}}
     - {name: a blocked beacon, triggers: false, alert: {<<: *denied, threat.tactic.id: TA0011}}
+    - {name: prevented malware, triggers: false, alert: {event: {category: [malware, intrusion_detection], type: [info, denied]}}}
+    - {name: partly allowed, triggers: false, alert: {event: {category: [network], type: [allowed, denied]}}}
     - {name: allowed, triggers: false, alert: {event: {category: [network], type: [connection, allowed]}}}
 
 - id: failed_connection
   description: The connection did not succeed.
   kind: benign
   group: unsuccessful
-  when: event.category == "network" && event.outcome == "failure" && (!has(alert.count) || alert.count <= 1)
+  when: >-
+    event.category == "network" && event.outcome in ["failure"] &&
+    !has(alert.summary) && (!has(alert.count) || alert.count <= 1)
   except: *attempts_matter
   tests:
     - {name: refused, triggers: true, alert: &refused {event: {category: network, outcome: failure}}}
@@ -61,7 +66,7 @@
   kind: benign
   group: unsuccessful
   when: >-
-    event.category == "authentication" && event.outcome == "failure" &&
+    event.category == "authentication" && event.outcome in ["failure"] &&
     !has(alert.summary) && (!has(alert.count) || alert.count <= 1)
   except: *attempts_matter
   tests:
@@ -69,6 +74,7 @@
       triggers: true
       alert: {rule: {id: "60122", level: 5, groups: [windows, authentication_failed]}}
     - {name: brute force in Wazuh, triggers: false, alert: {rule: {id: "5712", level: 10, groups: [authentication_failures]}}}
+    - {name: then a success, triggers: false, alert: {event: {category: authentication, outcome: [failure, success]}}}
     - name: a threshold rule
       triggers: false
       alert: {kibana.alert.risk_score: 47, kibana.alert.threshold_result.count: 31, event: {category: authentication, outcome: failure}}
@@ -98,12 +104,17 @@
   description: The domain is a popular one.
   kind: benign
   group: destination
-  when: alert.domains in lists.popular_domains
+  # A client chooses its Host header, so a request to one of our servers does not count.
+  when: >-
+    alert.domains in lists.popular_domains &&
+    (!has(rule.category) || !rule.category.matches("(?i)trojan|attack|malware|exploit|command and control")) &&
+    (!has(destination.ip) || !(destination.ip in lists.internal) || has(dns.question.name))
   # Attackers store loot on popular sites and take orders from them.
   except: &abused_sites
     tactics: [exfiltration, command_and_control, collection]
     techniques: [T1567, T1102, T1105, T1566]
-    names: ["*exfil*", "*upload*", "*malware*", "*trojan*", "*beacon*", "*c2*", "*cnc*", "*phish*", "*tunnel*"]
+    names: ["*exfil*", "*upload*", "*malware*", "*trojan*", "*beacon*", "*c2*", "*cnc*", "*phish*", "*tunnel*",
+            "*exploit*", "*cobalt*", "*cve-*", "*threat intel*", "*indicator*"]
   tests:
     - {name: a subdomain, triggers: true, alert: {dns.question.name: www.example.com}, lists: &popular {popular_domains: [example.com]}}
     - {name: a look-alike, triggers: false, alert: {dns.question.name: notexample.com}, lists: *popular}
@@ -113,10 +124,15 @@
   description: The destination serves operating system updates.
   kind: benign
   group: destination
-  when: alert.domains in lists.update_domains
+  when: >-
+    alert.domains in lists.update_domains &&
+    (!has(rule.category) || !rule.category.matches("(?i)trojan|attack|malware|exploit|command and control")) &&
+    (!has(destination.ip) || !(destination.ip in lists.internal) || has(dns.question.name))
   except: *abused_sites
   tests:
     - {name: Windows Update, triggers: true, alert: {rule.level: 3, data.http.hostname: au.download.windowsupdate.com}}
+    - {name: a forged Host header, triggers: false, alert: {destination: {domain: windowsupdate.com, ip: 10.0.0.9}}}
+    - {name: a trojan's profile, triggers: false, alert: {destination.domain: windowsupdate.com, rule.category: A Network Trojan was detected}}
     - {name: a look-alike, triggers: false, alert: {destination.domain: windowsupdate.com.example.net}}
 
 - id: authorized_scanner

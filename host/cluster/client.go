@@ -33,8 +33,9 @@ const (
 // A Client is safe for concurrent use.
 type Client struct {
 	transport esapi.Transport
-	// Address names the cluster in messages. It holds no credentials.
-	Address string
+	// Address names the cluster in messages, and is the first of Addresses. None holds credentials.
+	Address   string
+	Addresses []string
 	// HTTP and Authorization are the client's means, for the cluster's Kibana.
 	HTTP          http.RoundTripper
 	Authorization Secret
@@ -63,7 +64,11 @@ func New(s Settings) (*Client, error) {
 	base.ReadBufferSize, base.WriteBufferSize = 64<<10, 64<<10
 	transport, err := elastictransport.NewClient(elastictransport.WithURLs(urls...), elastictransport.WithTransport(base),
 		elastictransport.WithHeader(header), elastictransport.WithDisableRetry(), elastictransport.WithUserAgent("winnow"))
-	return &Client{transport: transport, Address: urls[0].String(), HTTP: base, Authorization: Secret(authorization)}, err
+	c := &Client{transport: transport, Address: urls[0].String(), HTTP: base, Authorization: Secret(authorization)}
+	for _, u := range urls {
+		c.Addresses = append(c.Addresses, u.String())
+	}
+	return c, err
 }
 
 // ErrUnreachable means that a request got no answer.
@@ -89,20 +94,18 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%d %s: %.500s", e.Status, cmp.Or(e.Type, http.StatusText(e.Status)), reason)
 }
 
-// Blocked reports that the index takes no writes, as after ILM's readonly.
-func (e *Error) Blocked() bool { return e.Type == "cluster_block_exception" && !e.Passing() }
+// Blocked reports that the index takes no writes, as after ILM's readonly or on a full disk.
+func (e *Error) Blocked() bool { return e.Type == "cluster_block_exception" && e.Status < 500 }
 
 // Denied reports wrong credentials or a missing privilege.
 func (e *Error) Denied() bool {
-	return e.Type == "security_exception" || e.Status == http.StatusUnauthorized ||
+	return e.Type == "security_exception" && e.Status < 500 || e.Status == http.StatusUnauthorized ||
 		e.Status == http.StatusForbidden && e.Type != "cluster_block_exception"
 }
 
 // Passing reports that the same request may succeed later.
 func (e *Error) Passing() bool {
-	// Old releases give the block for a full disk the status 403.
-	fullDisk := e.Type == "cluster_block_exception" && strings.Contains(e.Reason, "allow delete")
-	return !e.Denied() && (e.Status == http.StatusTooManyRequests || e.Status >= 500 || fullDisk)
+	return !e.Denied() && !e.Blocked() && (e.Status == http.StatusTooManyRequests || e.Status >= 500)
 }
 
 // Status returns the HTTP status of err, or 0 if it is not an [Error].

@@ -152,9 +152,9 @@ func (c *Client) AddMapping(ctx context.Context, index string, m Mapping) error 
 // its own way under a write block, without the privilege, and above all under
 // field- or document-level security, where writing back a source would erase
 // what the role cannot see.
-func (c *Client) CheckWritable(ctx context.Context, index string, m Mapping) error {
+func (c *Client) CheckWritable(ctx context.Context, index string, routed bool) error {
 	probe := Hit{Index: index, ID: "winnow-probe-" + rand.Text()}
-	if m.Routing.Required {
+	if routed {
 		probe.Routing = probe.ID
 	}
 	var b Bulk

@@ -34,6 +34,14 @@ type Hit struct {
 	Fields      map[string][]string `json:"fields"`
 }
 
+// An UnreadableError ends a search at a document that the cluster took though it
+// is not strict JSON, such as one with a comment.
+type UnreadableError struct{ Index, ID string }
+
+func (e *UnreadableError) Error() string {
+	return fmt.Sprintf("the source of %q in %s is not strict JSON", e.ID, e.Index)
+}
+
 // Search selects documents and says what to fetch of them.
 type Search struct {
 	Index string
@@ -204,6 +212,8 @@ func (p *page) hits(d *jsontext.Decoder, visit func(Hit, int) error) error {
 		if err = json.UnmarshalDecode(d, &hit); err == nil {
 			p.visited++
 			err = visit(hit, p.total)
+		} else if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && hit.ID != "" && !errors.Is(syntax, io.ErrUnexpectedEOF) {
+			err = &UnreadableError{hit.Index, hit.ID}
 		}
 	}
 	if err == nil {

@@ -112,6 +112,9 @@ func loadFile(path string, target any, keys []string) error {
 	return nil
 }
 
+// quoted finds where a YAML error would repeat a value, which may be a password.
+var quoted = regexp.MustCompile(`(unknown anchor) '.*`)
+
 func parse(text string) (values map[string]any, err error) {
 	decoder := yaml.NewDecoder(strings.NewReader(text))
 	for {
@@ -121,7 +124,7 @@ func parse(text string) (values map[string]any, err error) {
 			dropNulls(values)
 			return values, nil
 		case err != nil:
-			return nil, err
+			return nil, errors.New(quoted.ReplaceAllString(err.Error(), "${1}; put a value that starts with * in quotes"))
 		case values != nil && next != nil:
 			return nil, errors.New("it holds more than one YAML document")
 		case next != nil:

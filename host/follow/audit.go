@@ -12,8 +12,8 @@ import (
 )
 
 // An audit rests so many times as long as it took: little if it stands in for the
-// live lane, and long otherwise.
-const eagerRest, idleRest = 1, 50
+// live lane, longer if it alone finds the late alerts, and long otherwise.
+const eagerRest, lateRest, idleRest = 1, 5, 50
 
 // audit checks that each alert of the last span, or of the whole window if that is
 // zero, carries its own seal. It reads only the seals, and only when the number of
@@ -23,10 +23,15 @@ func (r *run) audit(span time.Duration, eager bool) func(context.Context) (time.
 	least, rest := time.Second, time.Duration(idleRest)
 	if eager {
 		least, rest = pollEvery, eagerRest
+	} else if r.Unmapped {
+		rest = lateRest
 	}
 	audited, auditedFrom, auditedAt := 0, time.Time{}, time.Time{}
 	return func(ctx context.Context) (_ time.Duration, err error) {
-		began, from := time.Now(), r.from
+		began, from := time.Now(), r.start().Truncate(time.Hour)
+		if from.Before(r.from) {
+			from = r.from
+		}
 		if recent := began.Add(-span).Truncate(time.Minute); span > 0 && recent.After(from) {
 			from = recent
 		}
@@ -50,6 +55,9 @@ func (r *run) audit(span time.Duration, eager bool) func(context.Context) (time.
 		}
 		if err = w.audit(ctx, search); err == nil {
 			audited, auditedFrom, auditedAt = count, from, began
+		}
+		if _, skipped := r.indices.skipUnreadable(ctx, err); skipped {
+			return 0, nil
 		}
 		return max(least, rest*time.Since(began)), err
 	}

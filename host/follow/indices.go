@@ -12,12 +12,13 @@ import (
 
 	"github.com/winnow/winnow/host/cluster"
 	"github.com/winnow/winnow/plugin"
-	"github.com/winnow/winnow/plugin/document"
 )
 
 const (
 	// retryAside is how long an index that takes no writes is left alone.
 	retryAside = 30 * time.Second
+	// readyFor is how long an index's mapping is taken to stay as it was.
+	readyFor = time.Minute
 	// maxRejected is how many alerts that the cluster rejects are remembered, and
 	// so not sent again. Past that, their whole index is set aside.
 	maxRejected = 10_000
@@ -27,20 +28,26 @@ const (
 type indices struct {
 	*Options
 
-	preparing sync.Mutex // held while an index is made ready
+	preparing sync.Mutex      // held while an index is made ready
+	unguarded map[string]bool // the indices that were warned of, under preparing
 	mu        sync.Mutex
 	byName    map[string]*index
 }
 
 type index struct {
 	cluster.Index
-	// ready is the fields that it is mapped for, and scripted how to write it.
-	ready    []plugin.Field
-	scripted bool
+	readiness
 	// aside says why it takes no writes, until retryAt.
 	aside    error
 	retryAt  time.Time
 	rejected map[string]bool
+}
+
+// readiness is the fields that an index was made ready for, and how to write it.
+type readiness struct {
+	fields           []plugin.Field
+	at               time.Time
+	scripted, routed bool
 }
 
 // notAlerts are indices that a wide pattern may catch and that are left alone.
@@ -65,8 +72,9 @@ func (s *indices) resolve(ctx context.Context, names ...string) (map[string]*ind
 		if known := s.byName[name]; known == nil || known.UUID != now.UUID {
 			s.byName[name] = &index{Index: now, rejected: map[string]bool{}}
 		} else if known.FinalPipeline != now.FinalPipeline {
-			known.FinalPipeline, known.ready = now.FinalPipeline, nil
+			known.FinalPipeline, known.readiness = now.FinalPipeline, readiness{}
 		}
+		s.byName[name].DefaultPipeline = now.DefaultPipeline
 		resolved[name] = s.byName[name]
 	}
 	if len(names) == 0 {
@@ -112,7 +120,7 @@ func (s *indices) setAside(ix *index, cause error) {
 	if ix.aside == nil || ix.aside.Error() != cause.Error() {
 		s.Log.Error("skipping an index; its alerts keep their own risk", "index", ix.Name, "cause", cause)
 	}
-	ix.aside, ix.retryAt, ix.ready = cause, time.Now().Add(retryAside), nil
+	ix.aside, ix.retryAt, ix.readiness = cause, time.Now().Add(retryAside), readiness{}
 }
 
 // reject remembers an alert that the cluster will not take back.
@@ -124,104 +132,37 @@ func (s *indices) reject(ix *index, id string, cause error) {
 	}
 	s.mu.Unlock()
 	if count < 10 {
-		s.Log.Error("the cluster rejects an alert's result; it keeps its own risk", "index", ix.Name, "id", id, "cause", cause)
+		s.Log.Error("an alert cannot be given its result; it keeps its own risk", "index", ix.Name, "id", id, "cause", cause)
 	} else if count >= maxRejected {
 		s.setAside(ix, fmt.Errorf("over %d of its alerts were rejected", maxRejected))
 	}
 }
 
-// errAside means that an index takes no writes for now.
-var errAside = errors.New("the index is set aside")
-
-// prepare makes an index ready for results with these fields, and says whether
-// they must be written by script.
-func (s *indices) prepare(ctx context.Context, ix *index, fields []plugin.Field) (scripted bool, err error) {
-	s.preparing.Lock()
-	defer s.preparing.Unlock()
-	s.mu.Lock()
-	settings, ready, scripted, retryAt := ix.Index, ix.ready, ix.scripted, ix.retryAt
-	s.mu.Unlock()
-	if time.Now().Before(retryAt) {
-		return false, errAside
-	}
-	if ready != nil && slices.Equal(ready, fields) {
-		return scripted, nil
-	}
-	scripted, err = s.makeReady(ctx, settings, fields)
-	if refusal, ok := errors.AsType[*cluster.Error](err); ok && !refusal.Denied() && !refusal.Passing() || errors.Is(err, errUnfit) {
-		s.setAside(ix, err)
-		return false, errAside
-	}
-	if err != nil {
-		return false, fmt.Errorf("preparing the index %s: %w", ix.Name, err)
-	}
+// forgive has the rejected alerts tried again.
+func (s *indices) forgive() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	ix.ready, ix.scripted, ix.aside = append([]plugin.Field{}, fields...), scripted, nil
-	return scripted, nil
+	for _, ix := range s.byName {
+		clear(ix.rejected)
+	}
 }
 
-var errUnfit = errors.New("it cannot be enriched safely")
-
-func (s *indices) makeReady(ctx context.Context, ix cluster.Index, fields []plugin.Field) (scripted bool, err error) {
-	mappings, err := s.Client.Mappings(ctx, ix.Name)
-	if err != nil {
-		return false, err
-	}
-	mapping := mappings[ix.Name]
-	if err := mapping.CheckSource(); err != nil {
-		return false, fmt.Errorf("%w: %w", errUnfit, err)
-	}
-	if s.Unmapped && !mapping.Fixed() && len(fields) > 0 && mapping.Properties[document.Namespace].Properties == nil {
-		return false, fmt.Errorf("%w: it maps new fields by itself, and would take a risk for an integer; set mapping: add", errUnfit)
-	}
-	if s.DryRun {
-		return false, nil
-	}
-	if err := s.Client.CheckWritable(ctx, ix.Name, mapping); err != nil {
-		return false, err
-	}
-	types := mapping.Types()
-	// Writing a whole document would run the final pipeline again, and would drop
-	// vectors, which Elasticsearch 9 leaves out of the source that it returns.
-	scripted = ix.FinalPipeline != "" && ix.FinalPipeline != "_none"
-	for _, t := range types {
-		scripted = scripted || strings.Contains(t, "_vector") || t == "semantic_text"
-	}
-	if s.Unmapped || len(fields) == 0 {
-		return scripted, nil
-	}
-	return scripted, s.addFields(ctx, ix, types, fields)
+// anyAside reports whether an index is set aside now.
+func (s *indices) anyAside() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.byName)), func(ix *index) bool { return time.Now().Before(ix.retryAt) })
 }
 
-func (s *indices) addFields(ctx context.Context, ix cluster.Index, types map[string]string, fields []plugin.Field) error {
-	var wanted cluster.Mapping
-	wanted.Add(sealField, string(plugin.Keyword))
-	for _, f := range fields {
-		wanted.Add(document.Namespace+"."+f.Path, string(f.Type))
+// skipUnreadable rejects the alert that a search could not get past, if err names one.
+func (s *indices) skipUnreadable(ctx context.Context, err error) (*cluster.UnreadableError, bool) {
+	bad, ok := errors.AsType[*cluster.UnreadableError](err)
+	if !ok {
+		return nil, false
 	}
-	maps.DeleteFunc(types, func(path, _ string) bool { return !strings.HasPrefix(path+".", document.Namespace+".") })
-	missing, wantedTypes := false, wanted.Types()
-	for _, path := range slices.Sorted(maps.Keys(wantedTypes)) {
-		has, want := types[path], wantedTypes[path]
-		if has != "" && has != want {
-			return fmt.Errorf("%w: %s is already mapped as %s, not %s; roll the index over", errUnfit, path, has, want)
-		}
-		types[path], missing = want, missing || has == ""
+	found, _ := s.resolve(ctx, bad.Index) // if that fails, the search is tried again as after any error
+	if ix := found[bad.Index]; ix != nil {
+		s.reject(ix, bad.ID, bad)
 	}
-	if s.Guard {
-		if err := s.Client.Guard(ctx, ix, types); err != nil {
-			s.warnUnguarded(ix.Name, err)
-		}
-	}
-	if !missing {
-		return nil
-	}
-	s.Log.Info("adding winnow's fields to a mapping", "index", ix.Name)
-	return s.Client.AddMapping(ctx, ix.Name, wanted)
-}
-
-func (s *indices) warnUnguarded(name string, cause error) {
-	s.Log.Warn("no ingest guard: the cluster will reject an incoming alert whose own winnow key does not fit the mapping",
-		"index", name, "cause", cause)
+	return bad, found[bad.Index] != nil
 }

@@ -78,7 +78,7 @@ func New(o Options) *Follower {
 	}
 	f := &Follower{Options: o, liveRate: rate.NewLimiter(limit, cluster.PageSize), passRate: rate.NewLimiter(limit, cluster.PageSize)}
 	f.health.errors = map[string]int{}
-	f.indices = &indices{Options: &f.Options, byName: map[string]*index{}}
+	f.indices = &indices{Options: &f.Options, byName: map[string]*index{}, unguarded: map[string]bool{}}
 	return f
 }
 
@@ -111,7 +111,14 @@ func (f *Follower) Once(ctx context.Context) (Summary, error) {
 	_, err = backoff.Retry(ctx, func() (struct{}, error) {
 		before = f.tally.read()
 		f.refresh(ctx, f.Index)
-		err := f.pass(ctx, cluster.All(cluster.Window(f.start(), time.Time{}), f.Share.own()), f.Progress)
+		query := cluster.All(cluster.Window(f.start(), time.Time{}), f.Share.own())
+		err := f.pass(ctx, query, false, f.Progress)
+		if c := f.tally.read(); err == nil && c[Unchanged] > 0 && c[Failed] == 0 && !f.Unmapped && !f.removing && !f.DryRun {
+			err = f.pass(ctx, cluster.All(query, cluster.None(f.indices.marked())), true, func(string, int, int) {})
+			after := f.tally.read()
+			// What that wrote again had been counted as unchanged.
+			f.tally.add(Unchanged, c[Unchanged]+c[Written]-after[Unchanged]-after[Written])
+		}
 		if cluster.Lasting(err) {
 			err = backoff.Permanent(err)
 		}
@@ -132,12 +139,24 @@ func (f *Follower) Once(ctx context.Context) (Summary, error) {
 }
 
 // pass processes every alert that matches, in no particular order.
-func (f *Follower) pass(ctx context.Context, query cluster.Query, progress plugin.Progress) error {
+func (f *Follower) pass(ctx context.Context, query cluster.Query, unindexed bool, progress plugin.Progress) error {
+	for {
+		err := f.scan(ctx, query, unindexed, progress)
+		bad, skipped := f.indices.skipUnreadable(ctx, err)
+		if !skipped {
+			return err
+		}
+		f.tally.add(Failed, 1)
+		query = cluster.All(query, cluster.None(cluster.All(cluster.Terms("_index", bad.Index), cluster.IDs(bad.ID))))
+	}
+}
+
+func (f *Follower) scan(ctx context.Context, query cluster.Query, unindexed bool, progress plugin.Progress) error {
 	group, working := errgroup.WithContext(ctx)
 	batches := make(chan []cluster.Hit)
 	for range passWriters {
 		group.Go(func() error {
-			w := &writer{Follower: f}
+			w := &writer{Follower: f, unindexed: unindexed}
 			defer w.refresh(ctx)
 			for hits := range batches {
 				if err := w.process(working, hits); err != nil {

@@ -20,13 +20,18 @@ const (
 	// headStart is how far before the start the live lane looks while the backlog
 	// lane is busy with the rest.
 	headStart = 5 * time.Minute
+	// patience is how long a refusal of credentials that have worked is put up with,
+	// as while a cluster restarts.
+	patience = 20 * time.Second
+	// sweepEvery is the least time between passes for the alerts that were reopened.
+	sweepEvery = time.Hour
 )
 
 // run is one call of Run. Its lanes work side by side, so none waits for another:
 //
 //   - live writes the alerts that lack their index's token, newest first.
 //   - backlog passes over the window at the start, and over its open alerts when
-//     the revision changes.
+//     the revision changes and now and then.
 //   - audit finds alerts that came with a seal copied from another.
 //   - reload watches the settings and the enricher's files.
 //   - train trains the models that the enricher says are due.
@@ -72,12 +77,18 @@ func (f *Follower) Run(ctx context.Context) error {
 func (r *run) repeat(ctx context.Context, name string, step func(context.Context) (time.Duration, error)) error {
 	pause, reported := cluster.Pause(), ""
 	pause.MaxInterval = 3 * time.Second
+	var refusedAt time.Time
 	for {
 		wait, err := step(ctx)
+		if !cluster.Lasting(err) {
+			refusedAt = time.Time{}
+		} else if refusedAt.IsZero() {
+			refusedAt = time.Now()
+		}
 		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case cluster.Lasting(err):
+		case cluster.Lasting(err) && (r.tally.read()[Written] == 0 || time.Since(refusedAt) > patience):
 			return err
 		case err != nil:
 			r.health.count(err)
@@ -97,7 +108,7 @@ func (r *run) repeat(ctx context.Context, name string, step func(context.Context
 }
 
 func (r *run) live() func(context.Context) (time.Duration, error) {
-	w := &writer{Follower: r.Follower, live: true}
+	w := &writer{Follower: r.Follower, live: true, unindexed: true}
 	var resolved time.Time
 	return func(ctx context.Context) (time.Duration, error) {
 		if time.Since(resolved) > time.Minute {
@@ -125,6 +136,9 @@ func (r *run) live() func(context.Context) (time.Duration, error) {
 		}
 		b := batcher{most: r.Rate, flush: func(hits []cluster.Hit) error { return w.process(ctx, hits) }}
 		seen, err := r.Client.Newest(ctx, cluster.Search{Index: r.Index, Query: query}, b.add)
+		if _, skipped := r.indices.skipUnreadable(ctx, err); skipped {
+			return 0, b.finish(nil)
+		}
 		err = b.finish(err)
 		r.health.polled(began, max(waiting-seen, 0), err)
 		more := seen == cluster.PageSize && len(w.touched) > 0
@@ -138,6 +152,7 @@ func (r *run) live() func(context.Context) (time.Duration, error) {
 func (r *run) backlog() func(context.Context) (time.Duration, error) {
 	var done string
 	var othersAt time.Time // when to go over the other hosts' shares, in case one is dead
+	var sweepAt time.Time  // when to go over those that the last pass could not write or did not see
 	return func(ctx context.Context) (time.Duration, error) {
 		plan := r.Enricher.Plan()
 		open := cluster.All(cluster.Window(r.start(), time.Time{}), cluster.None(cluster.Matches(plan.Closed)...))
@@ -149,11 +164,14 @@ func (r *run) backlog() func(context.Context) (time.Duration, error) {
 			r.refresh(ctx, r.Index)
 		case !othersAt.IsZero() && time.Now().After(othersAt):
 			query, what = cluster.All(open, cluster.None(r.Share.own())), "went over the other hosts' shares"
+		case time.Now().After(sweepAt):
+			what = "went over the open alerts"
 		default:
 			return reloadEvery, nil
 		}
+		r.indices.forgive()
 		began, read, logged := time.Now(), 0, time.Now()
-		err := r.pass(ctx, query, func(_ string, done, total int) {
+		err := r.pass(ctx, query, false, func(_ string, done, total int) {
 			if read = total; time.Since(logged) > 30*time.Second {
 				logged = time.Now()
 				r.Log.Info("working through the backlog", "done", done, "total", total)
@@ -164,7 +182,11 @@ func (r *run) backlog() func(context.Context) (time.Duration, error) {
 			if othersAt = (time.Time{}); plan.Revision != done && r.Share.hosts > 1 {
 				othersAt = time.Now().Add(overdue + 2*time.Since(began))
 			}
-			done = plan.Revision
+			rest := sweepEvery
+			if r.indices.anyAside() {
+				rest = retryAside
+			}
+			done, sweepAt = plan.Revision, time.Now().Add(max(rest, idleRest*time.Since(began)))
 			r.caughtUp.Store(true)
 		}
 		return 0, err

@@ -30,6 +30,9 @@ type writer struct {
 	bulk   cluster.Bulk
 	// live is set for the lanes of new alerts.
 	live bool
+	// unindexed is set where the hits come from a search for alerts with no token.
+	// One that has its result all the same was written before the fields were mapped.
+	unindexed bool
 	// touched lists the indices written to since the last refresh.
 	touched []string
 }
@@ -43,13 +46,15 @@ type item struct {
 	// ours is set if it has a result by winnow, whose digest is stored.
 	ours   bool
 	stored uint64
+	// keep is set if that result is to be written again as it is.
+	keep bool
 }
 
 // process gives each hit the right result, or learns why it cannot have one.
 func (w *writer) process(ctx context.Context, hits []cluster.Hit) error {
 	pause := cluster.Pause()
 	for round := 1; len(hits) > 0; round++ {
-		again, err := w.attempt(ctx, hits)
+		again, err := w.attempt(ctx, hits, w.unindexed && round == 1)
 		if errors.Is(err, plugin.ErrStale) && round < writeRounds {
 			continue
 		}
@@ -83,9 +88,9 @@ type leftovers struct {
 	cause   error
 }
 
-func (w *writer) attempt(ctx context.Context, hits []cluster.Hit) (leftovers, error) {
+func (w *writer) attempt(ctx context.Context, hits []cluster.Hit, unindexed bool) (leftovers, error) {
 	var counted counts
-	items, alerts, err := w.choose(ctx, hits, &counted)
+	items, alerts, err := w.choose(ctx, hits, unindexed, &counted)
 	if err != nil {
 		return leftovers{}, err
 	}
@@ -96,7 +101,7 @@ func (w *writer) attempt(ctx context.Context, hits []cluster.Hit) (leftovers, er
 		}
 	}
 	w.tally.addAll(counted)
-	sent, err := w.assemble(ctx, items, results)
+	sent, err := w.assemble(ctx, items, results, unindexed)
 	if err != nil {
 		return leftovers{}, err
 	}
@@ -141,7 +146,7 @@ func (w *writer) split(ctx context.Context, sent []item, cause error) error {
 }
 
 // choose picks the hits to score, and cuts them down to what the enricher reads.
-func (w *writer) choose(ctx context.Context, hits []cluster.Hit, counted *counts) (items []item, alerts [][]byte, err error) {
+func (w *writer) choose(ctx context.Context, hits []cluster.Hit, unindexed bool, counted *counts) (items []item, alerts [][]byte, err error) {
 	plan := supervisor.NoPlan
 	if !w.removing {
 		plan = w.Enricher.Plan()
@@ -169,7 +174,8 @@ func (w *writer) choose(ctx context.Context, hits []cluster.Hit, counted *counts
 		it.marks, it.basis = marks, basisOf(w.plan.Revision, alert)
 		var basis string
 		it.stored, basis, it.ours = unseal(marks.Stored(hit.Source), it.index.UUID, hit.ID)
-		if w.removing && !marks.Any() || !w.removing && it.ours && (basis == it.basis || w.isClosed(hit.Source)) {
+		it.keep = !w.removing && it.ours && (basis == it.basis || w.isClosed(hit.Source))
+		if w.removing && !marks.Any() || it.keep && !unindexed {
 			counted[Unchanged]++
 			continue
 		}
@@ -193,31 +199,37 @@ func indexNames(hits []cluster.Hit) (names []string) {
 }
 
 // assemble fills the bulk with the results that changed, and returns their items.
-func (w *writer) assemble(ctx context.Context, items []item, results [][]byte) (sent []item, err error) {
+func (w *writer) assemble(ctx context.Context, items []item, results [][]byte, unindexed bool) (sent []item, err error) {
 	w.bulk.Reset()
-	var prepared *index
-	var scripted bool
+	type preparation struct {
+		scripted bool
+		err      error
+	}
+	prepared := map[*index]preparation{}
 	for i, it := range items {
 		result := results[i]
-		if !w.removing {
+		if it.keep {
+			result = it.marks.Stored(it.Source)
+		} else if !w.removing {
 			digest := digestOf(result)
-			if it.ours && digest == it.stored {
+			if it.ours && digest == it.stored && !unindexed {
 				w.tally.add(Unchanged, 1)
 				continue
 			}
 			result = sealed(result, it.index.UUID, it.ID, digest, it.basis)
 		}
-		if it.index != prepared {
-			prepared = it.index
-			scripted, err = w.indices.prepare(ctx, it.index, w.plan.Writes)
+		p, done := prepared[it.index]
+		if !done {
+			p.scripted, p.err = w.indices.prepare(ctx, it.index, w.plan.Writes)
+			prepared[it.index] = p
 		}
-		if errors.Is(err, errAside) {
+		if errors.Is(p.err, errAside) {
 			w.tally.add(Failed, 1)
 			continue
-		} else if err != nil {
-			return nil, err
+		} else if p.err != nil {
+			return nil, p.err
 		}
-		if scripted {
+		if p.scripted {
 			w.bulk.Update(it.Hit, result)
 		} else {
 			w.bulk.Put(it.Hit, func(dst []byte) []byte { return it.marks.Replace(dst, it.Source, result) })

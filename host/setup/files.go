@@ -76,13 +76,18 @@ func (g Grants) OpenSearchRole() string {
 		Actions  []string `json:"allowed_actions"`
 	}
 	write := []string{"read", "index", "indices:monitor/settings/get", "indices:admin/mappings/get", "indices:admin/refresh*"}
+	onCluster, onAlerts := []string{"cluster_monitor", "cluster_composite_ops", "indices:data/read/scroll/clear"}, write
+	if !g.Unmapped {
+		onCluster = append(onCluster, "cluster:admin/ingest/pipeline/get", "cluster:admin/ingest/pipeline/put")
+		onAlerts = slices.Concat(write, []string{"indices:admin/mapping/put", "indices:admin/settings/update"})
+	}
 	return "PUT /_plugins/_security/api/roles/winnow\n" + indented(struct {
 		Cluster []string  `json:"cluster_permissions"`
 		Indices []indices `json:"index_permissions"`
 	}{
-		[]string{"cluster_monitor", "cluster_composite_ops", "indices:data/read/scroll/clear", "cluster:admin/ingest/pipeline/get", "cluster:admin/ingest/pipeline/put"},
+		onCluster,
 		[]indices{
-			{concrete(patterns(g.Alerts)), slices.Concat(write, []string{"indices:admin/mapping/put", "indices:admin/settings/update"})},
+			{concrete(patterns(g.Alerts)), onAlerts},
 			{patterns(g.Logs), []string{"read"}},
 			{[]string{g.Verdicts}, slices.Concat(write, []string{"create_index"})},
 		},
@@ -91,7 +96,7 @@ func (g Grants) OpenSearchRole() string {
 
 // WriteConfig writes a starting config, with no secret in it, unless the file
 // exists. It reports whether it did.
-func WriteConfig(path string, s cluster.Settings, address, index, mapping string) (bool, error) {
+func WriteConfig(path string, s cluster.Settings, addresses []string, index, mapping, models string) (bool, error) {
 	var text strings.Builder
 	set := func(key, value string) {
 		if value != "" {
@@ -100,16 +105,16 @@ func WriteConfig(path string, s cluster.Settings, address, index, mapping string
 	}
 	text.WriteString("# winnow's settings. winnow schema config lists every key.\n")
 	if s.CloudID != "" {
-		address = ""
+		addresses = nil
 	}
 	for _, pair := range [][2]string{
-		{"url", address}, {"cloud_id", s.CloudID}, {"api_key_file", string(s.APIKeyFile)}, {"username", s.Username},
+		{"url", strings.Join(addresses, ",")}, {"cloud_id", s.CloudID}, {"api_key_file", string(s.APIKeyFile)}, {"username", s.Username},
 		{"password_file", string(s.PasswordFile)}, {"ca_file", string(s.CAFile)}, {"cert_file", string(s.CertFile)}, {"key_file", string(s.KeyFile)},
-		{"index", index}, {"mapping", mapping},
+		{"index", index}, {"mapping", mapping}, {"models", models},
 	} {
 		set(pair[0], pair[1])
 	}
-	if cmp.Or(s.APIKey, s.Password) != "" {
+	if cmp.Or(s.APIKey, s.Password) != "" || strings.Contains(string(s.URL), "@") {
 		text.WriteString("# The secret is not written here. Put it in a file, and name that in api_key_file or password_file.\n")
 	}
 	text.WriteString(`

@@ -24,8 +24,8 @@ type Checkup struct {
 	Unmapped bool
 	// Failures counts what must be fixed.
 	Failures int
-	// OpenSearch is known after Connection.
-	OpenSearch bool
+	// These are known after Connection.
+	Connected, OpenSearch bool
 }
 
 func (c *Checkup) say(mark, format string, args ...any) {
@@ -44,6 +44,7 @@ func (c *Checkup) Connection(ctx context.Context) bool {
 		c.fail("%v; check url, ca_file and the credentials, and that they have the cluster privilege monitor", err)
 		return false
 	}
+	c.Connected = true
 	first, _, _ := strings.Cut(info.Version.Number, ".")
 	major, _ := strconv.Atoi(first) // 0 is as unsupported as any
 	product, supported := "Elasticsearch", major == 8 || major == 9 || info.Version.Flavor == "serverless"
@@ -58,6 +59,16 @@ func (c *Checkup) Connection(ctx context.Context) bool {
 		c.say("note", "the credentials travel unencrypted; use https")
 	}
 	return true
+}
+
+// Plugins reports the faults of the enrichers that were started.
+func (c *Checkup) Plugins(faults []string) {
+	for _, fault := range faults {
+		c.fail("%s", fault)
+	}
+	if len(faults) == 0 {
+		c.say("ok", "the plugins start")
+	}
 }
 
 // Indices checks the indices of a pattern, and returns the parts of it that match any.
@@ -82,7 +93,7 @@ func (c *Checkup) Indices(ctx context.Context, pattern string) (matching string)
 		c.fail("cannot search %s; grant read: %v", matching, err)
 		return ""
 	}
-	c.say("ok", "%s holds %d alerts in %d indices", matching, alerts, len(all))
+	c.say("ok", "%s holds %d alerts (indices: %d)", matching, alerts, len(all))
 	// Older indices are mostly like the newest, and there may be a thousand.
 	names := slices.Sorted(maps.Keys(all))
 	for _, name := range names[max(len(names)-20, 0):] {
@@ -90,6 +101,10 @@ func (c *Checkup) Indices(ctx context.Context, pattern string) (matching string)
 	}
 	if err := c.Client.Refresh(ctx, names[len(names)-1]); err != nil {
 		c.say("note", "results will show only at the next refresh; grant maintenance: %v", err)
+	}
+	if c.Unmapped && c.OpenSearch {
+		c.fail("OpenSearch has no runtime fields, so the results could not be searched; set mapping: add")
+		return matching
 	}
 	if c.Unmapped {
 		c.say("ok", "the mappings are left alone; the data view's runtime fields show the results")
@@ -114,7 +129,7 @@ func (c *Checkup) index(ctx context.Context, ix cluster.Index) {
 		c.fail("%s will be skipped: %v", ix.Name, err)
 		return
 	}
-	if err := c.Client.CheckWritable(ctx, ix.Name, mapping); err != nil {
+	if err := c.Client.CheckWritable(ctx, ix.Name, mapping.Routing.Required); err != nil {
 		c.fail("%s takes no writes; lift any block, and grant index on it by this name, with no field or document security: %v", ix.Name, err)
 		return
 	}

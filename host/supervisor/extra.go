@@ -36,8 +36,11 @@ var (
 )
 
 // command checks the binary before each start.
-func (p Plugin) command() (*exec.Cmd, error) {
-	path, err := filepath.EvalSymlinks(string(p.Path))
+func (p Plugin) command(dir string) (*exec.Cmd, error) {
+	path, err := filepath.Abs(string(p.Path))
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +67,7 @@ func (p Plugin) command() (*exec.Cmd, error) {
 	if sum := fmt.Sprintf("%x", hash.Sum(nil)); !strings.EqualFold(sum, p.SHA256) {
 		return nil, fmt.Errorf("the SHA-256 of %s is %s, not the one in the config", path, sum)
 	}
-	return &exec.Cmd{Path: path, Args: []string{path}}, nil
+	return &exec.Cmd{Path: path, Args: []string{path}, Dir: dir}, nil
 }
 
 // extra is a running Plugin. When it fails it is left out for a while, so that it
@@ -75,6 +78,7 @@ type extra struct {
 
 	state      sync.Mutex
 	down       error
+	refusal    error // of its last reload, which leaves it working
 	rest       time.Duration
 	retryAt    time.Time
 	recoveries int
@@ -89,8 +93,8 @@ func newExtra(ctx context.Context, p Plugin, o Options) (*extra, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the settings of the plugin %s: %w", p.Name, err)
 	}
-	x := &extra{Plugin: p, member: member{timeout: o.Timeout}}
-	if x.keeper, err = newKeeper(ctx, p.command, settings, o.Log.With("plugin", p.Name)); err != nil {
+	x := &extra{Plugin: p, member: member{timeout: o.Timeout / 4}} // it holds up every alert meanwhile
+	if x.keeper, err = newKeeper(ctx, func() (*exec.Cmd, error) { return p.command(o.PluginDir) }, settings, o.Log.With("plugin", p.Name)); err != nil {
 		x.described.Store(&plugin.Description{})
 		x.fail(err)
 	}
@@ -106,12 +110,17 @@ func (x *extra) fail(cause error) {
 	}
 }
 
-// status returns why the plugin is down, and what it adds to the revision. That
-// changes when it comes back, so that the alerts it missed are scored again.
-func (x *extra) status() (revision string, down error) {
+// standing is why a plugin is down or not reloaded, and what it adds to the revision.
+// That changes when it comes back, so that the alerts it missed are scored again.
+type standing struct {
+	revision      string
+	down, refusal error
+}
+
+func (x *extra) status() standing {
 	x.state.Lock()
 	defer x.state.Unlock()
-	return fmt.Sprint(x.Name, x.described.Load().Revision, x.recoveries), x.down
+	return standing{fmt.Sprint(x.Name, x.described.Load().Revision, x.recoveries), x.down, x.refusal}
 }
 
 // refresh has the plugin look at its files, or starts it again once it has rested.
@@ -130,7 +139,7 @@ func (x *extra) refresh(ctx context.Context) {
 		}
 		x.state.Lock()
 		defer x.state.Unlock()
-		if x.reviving = false; x.down != nil && err == nil {
+		if x.reviving, x.refusal = false, err; x.down != nil && err == nil {
 			x.down, x.recoveries = nil, x.recoveries+1
 		}
 	}()
@@ -138,7 +147,7 @@ func (x *extra) refresh(ctx context.Context) {
 
 // results returns the plugin's result for each alert, or the reason for having none.
 func (x *extra) results(ctx context.Context, part *Plan, alerts [][]byte) ([][]byte, error) {
-	_, err := x.status()
+	err := x.status().down
 	var results [][]byte
 	if err == nil {
 		cutter, own := part.NewCutter(StoredDepth), make([][]byte, len(alerts))
@@ -148,11 +157,16 @@ func (x *extra) results(ctx context.Context, part *Plan, alerts [][]byte) ([][]b
 		// This leaves time to single out one alert that hangs the plugin, and no more.
 		limited, cancel := context.WithTimeout(ctx, 4*x.timeout)
 		defer cancel()
-		if results, err = x.enrich(limited, part.Revision, own); err == nil || ctx.Err() != nil || errors.Is(err, plugin.ErrStale) {
-			return results, err
+		results, err = x.enrich(limited, part.Revision, own)
+		if errors.Is(err, plugin.ErrStale) && x.reload(limited, x.loadedSettings()) == nil && x.described.Load().Revision != part.Revision || ctx.Err() != nil {
+			return nil, err
+		}
+		if err == nil {
+			return conform(results, part.Writes), nil
 		}
 		x.fail(err)
 	}
+	results = nil
 	for range alerts {
 		results = append(results, Failure("the plugin is down"))
 	}

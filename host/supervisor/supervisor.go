@@ -32,7 +32,9 @@ type Options struct {
 	Command  Command
 	Settings []byte
 	// Plugins lists further enrichers.
-	Plugins []Plugin
+	// PluginDir is the folder that they run in.
+	PluginDir string
+	Plugins   []Plugin
 	// Timeout is how long an enricher has for one batch.
 	Timeout time.Duration
 	Log     *slog.Logger
@@ -117,18 +119,19 @@ func (s *Supervisor) replan() {
 
 // join adds what a further plugin reads and writes.
 func (p *Plan) join(x *extra) {
-	revision, down := x.status()
-	d := *x.described.Load()
+	now, d := x.status(), *x.described.Load()
 	p.parts, p.Reads = append(p.parts, &Plan{Description: d}), slices.Concat(p.Reads, d.Reads)
-	p.Revision += fmt.Sprintf("+%08x", uint32(xxh3.HashString(revision+d.Revision)))
-	for _, f := range append(slices.Clone(d.Writes), plugin.Field{Path: "error", Type: plugin.Keyword}) {
+	p.Revision += fmt.Sprintf("+%08x", uint32(xxh3.HashString(now.revision+d.Revision)))
+	for _, f := range declared(d.Writes) {
 		p.Writes = append(slices.Clip(p.Writes), plugin.Field{Path: "plugins." + x.Name + "." + f.Path, Type: f.Type})
 	}
 	for _, note := range d.Notes {
 		p.Notes = append(slices.Clip(p.Notes), "plugin "+x.Name+": "+note)
 	}
-	if down != nil {
-		p.Faults = append(slices.Clip(p.Faults), fmt.Sprintf("the plugin %s is down: %v", x.Name, down))
+	if now.down != nil {
+		p.Faults = append(slices.Clip(p.Faults), fmt.Sprintf("the plugin %s is down: %v", x.Name, now.down))
+	} else if now.refusal != nil {
+		p.Faults = append(slices.Clip(p.Faults), fmt.Sprintf("the plugin %s keeps its old files: %v", x.Name, now.refusal))
 	}
 }
 

@@ -182,6 +182,8 @@ func (r *Row) fill(cells []string) (bool, error) {
 // formula also looks after a semicolon, where some spreadsheets start a new cell.
 var formula = regexp.MustCompile(`(^|;)([\s"]*[=+\-@])`)
 
+var number = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+
 // Write writes rows as CSV. A cell that a spreadsheet would take for a formula
 // gets a leading apostrophe.
 func Write(w io.Writer, rows [][]string) error {
@@ -189,7 +191,9 @@ func Write(w io.Writer, rows [][]string) error {
 	for _, row := range rows {
 		safe := make([]string, len(row))
 		for i, cell := range row {
-			safe[i] = formula.ReplaceAllString(document.Printable(cell), "$1'$2")
+			if safe[i] = cell; !number.MatchString(cell) {
+				safe[i] = formula.ReplaceAllString(document.Printable(cell), "$1'$2")
+			}
 		}
 		if err := out.Write(safe); err != nil {
 			return err
@@ -197,4 +201,16 @@ func Write(w io.Writer, rows [][]string) error {
 	}
 	out.Flush()
 	return out.Error()
+}
+
+// Failed reads a column of outcomes, in which an empty cell is a success.
+func (r *Row) Failed(column string) (bool, error) {
+	switch word := strings.TrimPrefix(strings.ToLower(r.Get(column)), "audit "); word {
+	case "", "success", "succeeded", "successful":
+		return false, nil
+	case "failure", "failed", "fail", "denied", "unknown":
+		return true, nil
+	default:
+		return false, fmt.Errorf("the %s %.40q is neither success nor failure", column, word)
+	}
 }

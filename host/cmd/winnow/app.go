@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -82,7 +83,7 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.sources.File, "config", "c", os.Getenv("WINNOW_CONFIG"), "read settings from this YAML `file`")
 	setting(flags, "heuristics", "heuristics.dir", "use the heuristics in this `folder` instead of the shipped pack")
-	setting(flags, "models", "models", "keep the models in this `folder` (default winnow-models)")
+	setting(flags, "models", "models", "keep the models in this `folder` (default winnow-models, beside the config)")
 	cobra.EnableCommandSorting = false
 	for _, group := range []struct {
 		title    string
@@ -132,6 +133,9 @@ func clusterFlags(cmd *cobra.Command) *cobra.Command {
 
 func (a *app) load() (settings, error) {
 	s := defaults()
+	if a.sources.File != "" { // so that every command with this config finds the service's models
+		s.Models = plugin.Path(filepath.Join(filepath.Dir(a.sources.File), string(s.Models)))
+	}
 	switch err := a.sources.Load(&s); {
 	case err != nil:
 		return s, err
@@ -165,5 +169,7 @@ func (a *app) startEnricher(ctx context.Context) (*supervisor.Supervisor, error)
 	if err != nil {
 		return nil, err
 	}
-	return supervisor.Start(ctx, supervisor.Options{Command: self, Settings: text, Plugins: a.Plugins, Timeout: time.Duration(a.PluginTimeout), Log: a.log})
+	return supervisor.Start(ctx, supervisor.Options{
+		Command: self, Settings: text, Plugins: a.Plugins, PluginDir: filepath.Dir(a.sources.File), Timeout: time.Duration(a.PluginTimeout), Log: a.log,
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"reflect"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,9 @@ func (a *app) enrichCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "enrich [FILE...]", Short: "Enrich NDJSON files, or standard input, to standard output",
 		RunE: func(cmd *cobra.Command, names []string) error {
+			if _, err := os.Stat(string(a.Models)); err != nil && a.sources.Flags["models"] != "" {
+				a.log.Warn("scoring without models", "cause", err)
+			}
 			enricher, err := a.startEnricher(cmd.Context())
 			if err != nil {
 				return err
@@ -42,6 +46,7 @@ func (a *app) runCommand() *cobra.Command {
 	once, dryRun := cmd.Flags().Bool("once", false, "enrich all that is there and exit"), dryRunFlag(cmd)
 	setting(cmd.Flags(), "since", "since", "start this far back, such as `30d`; 0 is everything (default 7d, and everything with --once)")
 	setting(cmd.Flags(), "share", "share", "take this `part` of the alerts, such as 2/3 on the second of three hosts")
+	setting(cmd.Flags(), "metrics", "metrics", "serve metrics and readiness on this `address`, or off")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !*once {
 			a.Since = new(plugin.Duration(a.window()))
@@ -92,6 +97,7 @@ func (a *app) follower(dryRun bool) (*follow.Follower, error) {
 		return nil, err
 	}
 	client, err := cluster.New(a.Connection)
+	var started *settings
 	return follow.New(follow.Options{
 		Client: client, Index: a.Index, Since: time.Duration(*cmp.Or(a.Since, new(plugin.Duration))), Share: share, Rate: a.RateLimit,
 		Guard: a.IngestGuard, Unmapped: a.unmapped(), DryRun: dryRun, Log: a.log, Progress: a.console.Progress,
@@ -100,6 +106,11 @@ func (a *app) follower(dryRun bool) (*follow.Follower, error) {
 			if err != nil {
 				return nil, err
 			}
+			host := s
+			if host.Scoring = (Scoring{}); started != nil && !reflect.DeepEqual(*started, host) {
+				a.log.Warn("a setting of the connection, the index, the plugins or the service has changed; it needs a restart")
+			}
+			started = &host
 			return s.forEnricher()
 		},
 	}), err

@@ -16,6 +16,7 @@ import (
 	"github.com/winnow/winnow/host/cluster"
 	"github.com/winnow/winnow/host/metrics"
 	"github.com/winnow/winnow/host/setup"
+	"github.com/winnow/winnow/host/supervisor"
 	"github.com/winnow/winnow/integration/kibana"
 	"github.com/winnow/winnow/plugin"
 )
@@ -55,7 +56,10 @@ func (a *app) setupCommand() *cobra.Command {
 			}
 		}
 		text, err := a.printable(cmd.Context(), role)
-		if fmt.Print("\nThe least privileges that winnow needs, as a request for Dev Tools:\n\n", text); checkup.Failures > 0 {
+		if checkup.Connected {
+			fmt.Print("\nThe least privileges that winnow needs, as a request for Dev Tools:\n\n", text)
+		}
+		if checkup.Failures > 0 {
 			err = fmt.Errorf("things to fix, marked FIX above: %d", checkup.Failures)
 		}
 		return err
@@ -76,10 +80,17 @@ func (a *app) checkUp(ctx context.Context, checkup *setup.Checkup, configFile st
 	if err == nil {
 		err = workbench.Coverage(ctx, engine, opened.Cluster, plugin.Query{From: time.Now().AddDate(0, 0, -30)}, os.Stdout)
 	}
+	if err == nil && len(a.Plugins) > 0 {
+		var enricher *supervisor.Supervisor
+		if enricher, err = a.startEnricher(ctx); err == nil {
+			checkup.Plugins(enricher.Plan().Faults)
+			enricher.Close()
+		}
+	}
 	if err != nil || a.sources.File != "" {
 		return err
 	}
-	wrote, err := setup.WriteConfig(configFile, a.Connection, checkup.Client.Address, a.Index, a.Mapping)
+	wrote, err := setup.WriteConfig(configFile, a.Connection, checkup.Client.Addresses, a.Index, a.Mapping, a.sources.Flags["models"])
 	if wrote {
 		printout.Line(os.Stdout, "ok    wrote %s; try it with winnow run --dry-run --config %[1]s", configFile)
 	}
@@ -131,6 +142,9 @@ func (a *app) healthCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "health", Short: "Exit with 0 if the winnow run on this machine is ready", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if a.Metrics == metrics.Off {
+				return errors.New("metrics is off, so there is nothing to ask")
+			}
 			return metrics.Probe(cmd.Context(), cmp.Or(a.Metrics, metrics.DefaultAddress))
 		},
 	}

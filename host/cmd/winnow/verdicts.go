@@ -51,8 +51,11 @@ func (a *app) labelCommand() *cobra.Command {
 			if alerts, err = a.alerts(nil, p, enrich.Material{Cluster: source}); err == nil {
 				err = labels.GiveByQuery(ctx, a.Layouts, alerts, *query, verdict, os.Stdout)
 			}
+			if err == nil && len(labels) == 0 {
+				err = errors.New("no alert matches; check the field names, and --since")
+			}
 			if err == nil && !*yes {
-				printout.Line(os.Stdout, "%d alerts match. Nothing is recorded until you add --yes.", len(labels))
+				printout.Line(os.Stdout, "Alerts that match: %d, of which at most 10 are shown. Nothing is recorded until you add --yes.", len(labels))
 				return nil
 			}
 		default:
@@ -75,9 +78,10 @@ func (a *app) labelCommand() *cobra.Command {
 
 func (a *app) tuneCommand() *cobra.Command {
 	var m material
-	cmd := m.flags(&cobra.Command{Use: "tune", Short: "Fit lambdas to the verdicts, and print the change to make", Args: cobra.NoArgs}, enrich.FeedbackModel)
+	cmd := m.flags(&cobra.Command{Use: "tune [FILE...]", Short: "Fit lambdas to the verdicts, and print the change to make"}, enrich.FeedbackModel)
 	asJSON, each := jsonFlag(cmd), cmd.Flags().Bool("each", false, "fit a lambda for each heuristic instead of one for all")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		m.alerts = append(m.alerts, names...)
 		engine, opened, err := a.study(m)
 		if err != nil {
 			return err
@@ -93,9 +97,10 @@ func (a *app) tuneCommand() *cobra.Command {
 
 func (a *app) suggestCommand() *cobra.Command {
 	var m material
-	cmd := m.flags(&cobra.Command{Use: "suggest", Short: "Write heuristics for clusters of dismissed alerts", Args: cobra.NoArgs}, enrich.FeedbackModel)
+	cmd := m.flags(&cobra.Command{Use: "suggest [FILE...]", Short: "Write heuristics for clusters of dismissed alerts"}, enrich.FeedbackModel)
 	out := cmd.Flags().String("out", "suggested", "write the heuristics into this `folder`")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		m.alerts = append(m.alerts, names...)
 		engine, opened, err := a.study(m)
 		if err != nil {
 			return err
