@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-func awaitRisk(t *testing.T, index, id string, risk float64) {
+func awaitRisk(t testing.TB, index, id string, risk float64) {
 	t.Helper()
 	eventually(t, fmt.Sprint(id, " has the risk ", risk), func() bool { return get(t, index, id).risk() == risk })
 }

@@ -87,7 +87,8 @@ const elasticIndex = `{"settings":{"number_of_replicas":0,"index.mapping.ignore_
 	"@timestamp":{"type":"date"},"user":{"properties":{"name":{"type":"keyword"}}},"host":{"properties":{"name":{"type":"keyword"}}},
 	"kibana.alert.risk_score":{"type":"float"},"kibana.alert.rule.rule_id":{"type":"keyword"},"kibana.alert.rule.name":{"type":"keyword"},
 	"kibana.alert.workflow_status":{"type":"keyword"},"kibana.alert.workflow_reason":{"type":"keyword"},
-	"kibana.alert.workflow_tags":{"type":"keyword"}}}}`
+	"kibana.alert.workflow_tags":{"type":"keyword"},"kibana.alert.rule.type":{"type":"keyword"},"event.dataset":{"type":"keyword"},
+	"event.category":{"type":"keyword"},"event.outcome":{"type":"keyword"},"source.domain":{"type":"keyword"}}}}`
 
 // wazuhIndex follows Wazuh's template: several shards, a slow refresh, and strings mapped as they come.
 const wazuhIndex = `{"settings":{"number_of_replicas":0,"number_of_shards":3,"refresh_interval":"5s"},"mappings":{"date_detection":false,
@@ -144,7 +145,14 @@ type result struct {
 	Risk   *float64
 	Reason string
 	Error  string
-	Policy struct{ Heuristics, Boosts []string }
+	Policy struct{ Heuristics, Boosts, Kinds []string }
+	Peer   struct{ Outcome, Group string }
+	Device struct {
+		Anomalous bool
+		Name      string
+	}
+	Feedback struct{ Noise *float64 }
+	Plugins  struct{ Assets struct{ Owner, Error string } }
 }
 
 type stored struct {
@@ -220,7 +228,8 @@ func (p *process) enricher() (pid int) {
 func start(t testing.TB, args ...string) *process {
 	t.Helper()
 	p := &process{Cmd: exec.Command(binary, args...)}
-	p.Stdout, p.Stderr, p.Env = p, p, []string{"HOME=" + t.TempDir(), "WINNOW_METRICS=off"}
+	p.Dir = t.TempDir()
+	p.Stdout, p.Stderr, p.Env = p, p, []string{"HOME=" + p.Dir, "WINNOW_METRICS=off"}
 	if err := p.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -232,7 +241,7 @@ func start(t testing.TB, args ...string) *process {
 			}
 		}
 		if t.Failed() {
-			t.Logf("winnow %s said:\n%.5000s", args[0], p)
+			t.Logf("winnow %s said:\n%.3000s", args[0], p)
 		}
 	})
 	return p

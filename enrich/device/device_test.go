@@ -217,3 +217,17 @@ func BenchmarkAssess(b *testing.B) {
 		})
 	}
 }
+
+func TestOneAccountFoundsNoConvention(t *testing.T) {
+	h, now := &History{}, time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+	for i := range 300 {
+		_ = h.Add(Sighting{Name: fmt.Sprintf("fin-lt-%04d", i), User: fmt.Sprint("u", i), First: now, Last: now})
+	}
+	for i := range 20 {
+		_ = h.Add(Sighting{Name: fmt.Sprintf("box%02d", i), User: "stolen", First: now, Last: now})
+	}
+	m, err := Train(t.Context(), h, quiet)
+	if err != nil || !m.newJudge().assess("box77").strange || m.newJudge().assess("fin-lt-7777").strange {
+		t.Errorf("%v; the conventions are %v", err, m.Conventions())
+	}
+}

@@ -190,3 +190,21 @@ func TestCalibration(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesakes(t *testing.T) {
+	r := newRoster([]Name{{"sam", "corp"}, {"sam", "corp.example"}, {"sam", "pc1"}, {"sam", ""}, {"kim", "corp.example"}, {"kim", ""}})
+	for name, want := range map[Name]Name{
+		{"sam", "corp"}: {"sam", "corp.example"}, {"sam", "pc1.corp.example"}: {"sam", "pc1"}, {"sam", ""}: {"sam", ""}, {"sam", "lab"}: {},
+		{"kim", ""}: {"kim", "corp.example"}, {"kim", "corp.other"}: {},
+	} {
+		if at := r.Find(name); at < 0 && want != (Name{}) || at >= 0 && r.Names[at] != want {
+			t.Errorf("%v is number %d of %v, want %v", name, at, r.Names, want)
+		}
+	}
+	h := &History{Catalog: catalog()}
+	h.Describe(Name{Bare: "sam"}, groupsColumn, "Domain Admins")
+	_ = errors.Join(h.Add(Host, Name{"sam", "corp"}, Name{Bare: "a"}, newYear, 1), h.Add(Host, Name{"sam", "pc1"}, Name{Bare: "pc1"}, newYear, 1))
+	if m := h.compile(); !m.privileged(h.Catalog, m.Users.Find(Name{"sam", "corp"})) {
+		t.Error("a local account of the same name took an admin's guard away")
+	}
+}

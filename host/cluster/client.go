@@ -105,7 +105,9 @@ func (e *Error) Denied() bool {
 
 // Passing reports that the same request may succeed later.
 func (e *Error) Passing() bool {
-	return !e.Denied() && !e.Blocked() && (e.Status == http.StatusTooManyRequests || e.Status >= 500)
+	// Old releases give the block for a full disk the status 403.
+	fullDisk := e.Blocked() && strings.Contains(e.Reason, "allow delete")
+	return !e.Denied() && (e.Status == http.StatusTooManyRequests || e.Status >= 500 || fullDisk)
 }
 
 // Status returns the HTTP status of err, or 0 if it is not an [Error].

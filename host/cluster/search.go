@@ -60,7 +60,7 @@ type searchBody struct {
 	Keywords  []field                `json:"docvalue_fields,omitempty"`
 	SeqNo     bool                   `json:"seq_no_primary_term,omitzero"`
 	CountAll  bool                   `json:"track_total_hits"`
-	Summaries map[string]aggregation `json:"aggs,omitempty"`
+	Summaries map[string]aggregation `json:"aggregations,omitempty"`
 }
 
 type sortOrder struct {

@@ -38,7 +38,7 @@ type aggregation struct {
 	Composite *composite             `json:"composite,omitempty"`
 	Min       *field                 `json:"min,omitempty"`
 	Max       *field                 `json:"max,omitempty"`
-	Summaries map[string]aggregation `json:"aggs,omitempty"`
+	Summaries map[string]aggregation `json:"aggregations,omitempty"`
 }
 
 type composite struct {

@@ -16,7 +16,7 @@ import (
 
 const (
 	// retryAside is how long an index that takes no writes is left alone.
-	retryAside = 30 * time.Second
+	retryAside = 10 * time.Second
 	// readyFor is how long an index's mapping is taken to stay as it was.
 	readyFor = time.Minute
 	// maxRejected is how many alerts that the cluster rejects are remembered, and
@@ -27,6 +27,9 @@ const (
 // indices is what a follower knows of the concrete indices.
 type indices struct {
 	*Options
+
+	// following is set for a service, which comes back to an index later.
+	following bool
 
 	preparing sync.Mutex      // held while an index is made ready
 	unguarded map[string]bool // the indices that were warned of, under preparing
@@ -111,6 +114,12 @@ func (s *indices) writable() cluster.Query {
 
 func (ix *index) foreign() bool {
 	return slices.ContainsFunc(notAlerts, func(part string) bool { return strings.Contains(ix.Name, part) })
+}
+
+// awaits reports whether a refusal is worth waiting out. A service does not wait for
+// one index's full disk, since the other indices would wait with it.
+func (s *indices) awaits(refusal *cluster.Error) bool {
+	return refusal.Passing() && (!s.following || !refusal.Blocked())
 }
 
 // setAside stops writes to an index for a while, and reports a new cause once.

@@ -28,7 +28,7 @@ func (s *indices) prepare(ctx context.Context, ix *index, fields []plugin.Field)
 		// The role may have been narrowed since the last batch, so that this one was read with fields hidden.
 		err = s.Client.CheckWritable(ctx, ix.Name, ready.routed)
 	}
-	if refusal, ok := errors.AsType[*cluster.Error](err); ok && !refusal.Denied() && !refusal.Passing() || errors.Is(err, errUnfit) {
+	if refusal, ok := errors.AsType[*cluster.Error](err); ok && !refusal.Denied() && !s.awaits(refusal) || errors.Is(err, errUnfit) {
 		s.setAside(ix, err)
 		return false, errAside
 	}

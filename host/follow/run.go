@@ -45,6 +45,7 @@ type run struct {
 // any failure of the cluster but a refusal of its credentials or privileges.
 func (f *Follower) Run(ctx context.Context) error {
 	r := &run{Follower: f, began: time.Now(), from: f.start()}
+	f.indices.following = true
 	back := "from the first alert"
 	if f.Since > 0 {
 		back = strings.Replace(plugin.Duration(f.Since).String(), "d", " days", 1) + " back"

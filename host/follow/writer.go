@@ -255,7 +255,7 @@ func (w *writer) settle(sent []item, errs []*cluster.Error) (again leftovers, de
 			again.changed, again.cause = append(again.changed, it.Hit), err
 		case err.Status == http.StatusNotFound:
 			counted[Gone]++
-		case err.Passing():
+		case w.indices.awaits(err):
 			again.refused, again.cause = append(again.refused, it.Hit), err
 		case err.Denied():
 			denied = fmt.Errorf("writing to %s: %w", it.Index, err)

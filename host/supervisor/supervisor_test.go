@@ -3,11 +3,13 @@ package supervisor_test
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -62,6 +64,10 @@ func (m *moody) Enrich(_ context.Context, batch plugin.Batch) (results [][]byte,
 			select {}
 		case says("garble"):
 			result = `{"ok":true}` + "\n" + `{"delete":{}}`
+		case says("mistype") && m.revision == `{"extra":true}`:
+			result = `{"ok":"yes"}`
+		case says("stale") && m.revision == `{"extra":true}`:
+			return nil, plugin.ErrStale
 		case says("env"):
 			result = fmt.Sprintf(`{"secret":%q}`, os.Getenv("SECRET"))
 		case says("size"):
@@ -165,5 +171,47 @@ func TestReload(t *testing.T) {
 	}
 	if enrich(t, s, "crash"); s.Plan().Revision != "two" || enrich(t, s, "fine") != `{"ok":true}` {
 		t.Error("the last good settings did not outlast a bad reload and a restart")
+	}
+}
+
+func TestFurtherPlugins(t *testing.T) {
+	self, _ := os.ReadFile(os.Args[0])
+	path, sum := filepath.Join(t.TempDir(), "moody"), fmt.Sprintf("%x", sha256.Sum256(self))
+	if err := errors.Join(os.Chmod(filepath.Dir(path), 0o700), os.WriteFile(path, self, 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	with := func(sum string) *supervisor.Supervisor {
+		return start(t, func(o *supervisor.Options) {
+			o.Timeout, o.Plugins = 20*time.Second, []supervisor.Plugin{{Name: "x", Path: plugin.Path(path), SHA256: sum, Settings: map[string]any{"extra": true}}}
+		})
+	}
+	const down = `{"ok":true,"plugins":{"x":{"error":"the plugin is down"}}}`
+	s := with(sum)
+	want := `{"ok":true,"plugins":{"x":{"ok":true}}} {"ok":true,"plugins":{"x":{"error":"the plugin's field \"ok\" is not of a type that it declared"}}}`
+	if got := enrich(t, s, "well", "mistype"); got != want {
+		t.Errorf("got %s", got)
+	}
+	if got := enrich(t, s, "stale"); got != down {
+		t.Errorf("a plugin that is always stale gave %s", got)
+	}
+	refused := func(s *supervisor.Supervisor, why string) {
+		if got := enrich(t, s, "well"); got != down || !strings.Contains(fmt.Sprint(s.Plan().Faults), why) {
+			t.Errorf("want a refusal with %q, got %s and %v", why, got, s.Plan().Faults)
+		}
+	}
+	refused(with(strings.Repeat("0", 64)), "not the one in the config")
+	_ = os.Chmod(path, 0o770)
+	refused(with(sum), "others can write")
+}
+
+type twoGroups struct{ plugin.Source }
+
+func (twoGroups) Groups(_ context.Context, _ plugin.Query, visit func(plugin.Group) error) error {
+	return errors.Join(visit(plugin.Group{Keys: []string{"a"}, Count: 3}), visit(plugin.Group{Keys: []string{"b"}, Count: 4}))
+}
+
+func TestTrainingReadsThroughTheHost(t *testing.T) {
+	if got, err := start(t, nil).Train(t.Context(), "peer", twoGroups{}); got != "peer learnt from 7" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
