@@ -87,7 +87,7 @@ func BenchmarkCommands(b *testing.B) {
 			{"evaluate", "peer", "--events", e.path(demo.EventsFile)}, {"evaluate", "device", "--names", e.path(demo.NamesFile)}, {"evaluate", "feedback", "--alerts", judged},
 			{"enrich", one}, {"explain", one}, {"check"}, {"models"}, {"devices"}, {"backtest", judged}, {"tune", judged}, {"suggest", "--out=" + e.path("suggested"), judged},
 			{"import", "--out=" + e.path("imported"), writeFile(b, e.dir, "exceptions.ndjson", exceptions.String())},
-			{"report", "--out=" + e.path("report.html"), "--events", e.path(demo.EventsFile), judged},
+			{"report", "--out=" + e.path("report.html"), judged},
 		} {
 			name := args[0]
 			if len(args) > 1 && slices.Contains(modelNames, args[1]) {

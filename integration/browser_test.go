@@ -21,7 +21,7 @@ func TestReportInABrowser(t *testing.T) {
 	writeFile(t, e.dir, demo.NamesFile, string(names)+hostile+`,,"""><img src=x onerror=alert(2)>"`+"\n")
 	winnow(t, "report", "--out", e.path("bare.html"), e.path(demo.AlertsFile))
 	e.train(t)
-	winnow(t, "report", "--out", e.path("full.html"), "--models", e.path("models"), "--events", e.path(demo.EventsFile), e.path(demo.JudgedFile))
+	winnow(t, "report", "--out", e.path("full.html"), "--models", e.path("models"), e.path(demo.JudgedFile))
 
 	// The sandbox needs user namespaces, which containers often lack. The pages are our own.
 	allocator, stop := chromedp.NewExecAllocator(t.Context(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.WindowSize(1300, 3000))...)

@@ -185,9 +185,12 @@ func count(t testing.TB, index, query string) int {
 
 const halved = `{"term":{"winnow.risk":20}}`
 
+// patience is long enough for a slow machine. It is no measure of speed.
+const patience = 2 * time.Minute
+
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("still waiting until %s", what)
 		}

@@ -155,7 +155,7 @@ func TestMetricsAndExamplePlugin(t *testing.T) {
 		text, _ := io.ReadAll(reply.Body)
 		return reply.Status + " " + string(text)
 	}
-	eventually(t, "the hit is counted", func() bool { return strings.Contains(page("/metrics"), `{heuristic="failed_connection"} `) })
+	eventually(t, "the hit is counted", func() bool { return strings.Contains(page("/metrics"), `{id="failed_connection"} `) })
 	contains(t, page("/metrics"), `winnow_alerts_total{outcome="written"} 1`, "winnow_lag_seconds", "winnow_reload_ok 1")
 	health := exec.Command(binary, "health")
 	health.Env = []string{"WINNOW_METRICS=" + address}

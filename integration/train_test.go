@@ -53,7 +53,7 @@ func TestScheduledTraining(t *testing.T) {
 		t.Error("a retrain rescored an alert")
 	}
 	on := []string{"--url", p.URL, "--index", index, "--config", config}
-	contains(t, winnow(t, append([]string{"explain", "--id", "intrusion"}, on...)...), "unexpected_first_access: triggered")
+	contains(t, winnow(t, append([]string{"explain", "--id", "rogue"}, on...)...), "anomalous_device_name: triggered")
 	contains(t, winnow(t, append([]string{"backtest", "--since", "0"}, on...)...), "blocked_connection", "analysts confirmed")
 	contains(t, winnow(t, append([]string{"tune"}, on...)...), "95% INTERVAL")
 	contains(t, winnow(t, append([]string{"report", "--out", e.path("r.html")}, on...)...), "r.html")
@@ -106,7 +106,7 @@ func TestLabels(t *testing.T) {
 func TestCheckKnowsTheLiveMapping(t *testing.T) {
 	t.Parallel()
 	index, p, dir := newIndex(t, `{"mappings":{"properties":{"acme.ticket":{"type":"keyword"}}}}`), newProxy(t), t.TempDir()
-	writeFile(t, dir, "h.yaml", "{id: h, description: H, when: 'has(acme.ticket)'}")
+	writeFile(t, dir, "h.yaml", "{id: h, description: H, when: 'acme.ticket == \"1\"'}")
 	fails(t, "acme.ticket is not a known field", "check", dir)
 	winnow(t, "check", dir, "--url", p.URL, "--index", index)
 }

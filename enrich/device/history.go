@@ -233,19 +233,20 @@ func censuses() []census {
 }
 
 // Fetch has the cluster count the names and logons in the logs that base selects.
+// From the alerts it takes only names: a logon that raised one earns no trust.
 func (h *History) Fetch(ctx context.Context, source plugin.Source, base plugin.Query, progress plugin.Progress) error {
 	all := censuses()
 	for i, c := range all {
 		progress("fetching device names", i, len(all))
 		q := base
-		if q.All, q.Fields = append(slices.Clone(c.where), plugin.Match{Field: c.name}), []string{c.name}; c.user != "" {
+		if q.All, q.Fields = append(slices.Clone(c.where), plugin.Match{Field: c.name}), []string{c.name}; c.user != "" && base.Index != "" {
 			q.Fields = append(q.Fields, c.user)
 		}
 		if err := source.Groups(ctx, q, func(g plugin.Group) error {
 			s := Sighting{Name: g.Keys[0], Agent: c.agent, Failed: c.failed, First: g.First, Last: g.Last}
 			if c.name == "source.domain" && strings.Contains(s.Name, ".") {
 				return nil // a DNS name, perhaps of the user's provider
-			} else if c.user != "" {
+			} else if len(g.Keys) > 1 {
 				s.User = g.Keys[1]
 			}
 			return h.Add(s)
