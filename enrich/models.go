@@ -3,6 +3,7 @@ package enrich
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -32,10 +33,12 @@ type Models struct {
 
 // LoadModels loads the models in store. It reads only those that differ from previous.
 func LoadModels(store model.Store, previous Models) Models {
-	return Models{
-		model.Load(store, PeerModel, previous.Peer), model.Load(store, DeviceModel, previous.Device),
-		model.Load(store, FeedbackModel, previous.Feedback),
-	}
+	var m Models
+	var loading sync.WaitGroup
+	loading.Go(func() { m.Peer = model.Load(store, PeerModel, previous.Peer) })
+	m.Device, m.Feedback = model.Load(store, DeviceModel, previous.Device), model.Load(store, FeedbackModel, previous.Feedback)
+	loading.Wait()
+	return m
 }
 
 // states is in the order of ModelNames.

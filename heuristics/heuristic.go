@@ -15,6 +15,7 @@ import (
 	"github.com/winnow/winnow/heuristics/expr"
 	"github.com/winnow/winnow/heuristics/kql"
 	"github.com/winnow/winnow/plugin/document"
+	"github.com/winnow/winnow/plugin/table"
 )
 
 // The kinds of heuristic.
@@ -108,11 +109,12 @@ func gist(description string) string {
 var openers = strings.Fields("A An The This These That It Its Both All No None Our One Only Every Each Any Analysts There We")
 
 func parseExpiry(text string) (time.Time, error) {
-	if day, err := time.Parse(time.DateOnly, text); err == nil {
-		return day.AddDate(0, 0, 1), nil
+	t, err := table.ParseTime(text)
+	if err != nil || strings.Trim(text, "0123456789.") == "" && strings.Count(text, ".") < 2 {
+		return time.Time{}, fmt.Errorf("%q is not a date that can be read only one way, such as 2027-03-31", text)
 	}
-	if t, ok := document.ParseTime(text); ok && text[4] == '-' {
-		return t, nil
+	if !strings.Contains(text, ":") {
+		t = t.Add(time.Second) // the day is included
 	}
-	return time.Time{}, fmt.Errorf("%q is not a date such as 2027-03-31", text)
+	return t, nil
 }

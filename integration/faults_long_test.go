@@ -186,7 +186,7 @@ func TestLongHundredFaults(t *testing.T) {
 			send(t, "DELETE", "/"+name+"-doomed", "")
 		},
 		func() { // no file in the state folder can grow
-			said, err := exec.Command("prlimit", append([]string{"--fsize=100", binary}, e.lesson("device")...)...).CombinedOutput()
+			said, err := exec.Command("prlimit", "--fsize=100", binary, "train", "peer", "--events", e.path("logons.csv"), "--models", e.path("models")).CombinedOutput()
 			if err == nil || !strings.Contains(string(said), "file too large") {
 				t.Errorf("training with no room said %s", said)
 			}

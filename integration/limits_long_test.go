@@ -23,8 +23,8 @@ func TestLongHostileInput(t *testing.T) {
 		_, _ = packer.Write(bytes.Repeat([]byte("a"), 1<<20))
 	}
 	_ = packer.Close()
-	writeFile(t, rules, "h.yaml", "{id: h, description: H, when: 'tags.all(a, tags.all(b, tags.all(c, tags.all(d, a + b != c + d + \"x\"))))'}")
-	many := `{"event.risk_score":50,"tags":[` + strings.Repeat(`"t",`, 5000) + `"t"]}`
+	writeFile(t, rules, "h.yaml", "{id: h, description: H, when: 'tags.all(a, tags.all(b, a + b != \"x\"))'}")
+	many := `{"event.risk_score":50,"tags":[` + strings.Repeat(`"t",`, 100_000) + `"t"]}`
 	for _, c := range []struct{ name, input, want string }{
 		{"long line", `{"a":"` + strings.Repeat("x", 100<<20) + `"}`, "8 MB"},
 		{"deep nesting", strings.Repeat(`{"a":`, 100_000) + "1" + strings.Repeat("}", 100_000), "200 levels"},

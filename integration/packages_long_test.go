@@ -46,8 +46,8 @@ func TestLongGoInstall(t *testing.T) {
 
 // The builder image is made from this machine's Go and shell, so that no registry is needed.
 func TestLongImage(t *testing.T) {
-	said := shell(t, `export BUILDAH_ISOLATION=chroot STORAGE_DRIVER=vfs
-		b() { buildah --root $T/root --runroot $T/run "$@"; }
+	said := shell(t, `export BUILDAH_ISOLATION=chroot
+		b() { buildah --storage-driver vfs --root $T/root --runroot $T/run "$@"; }
 		c=$(b from scratch); root=$(b mount $c); mkdir -p $root/{go,tmp,bin,etc/ssl/certs}
 		cp -L /bin/sh /bin/mkdir $root/bin; cp -L /etc/ssl/certs/ca-certificates.crt $root/etc/ssl/certs
 		cp -L --parents $(ldd /bin/sh /bin/mkdir | grep -o '/lib[^ ]*' | sort -u) $root

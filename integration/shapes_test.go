@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -77,7 +77,7 @@ func (s shape) file(t testing.TB, e *estate, n int) string {
 	return file.Name()
 }
 
-// cost is what a command took. Its memory is that of its largest process.
+// cost is what a command took. Its memory is sampled, and includes its children's.
 type cost struct {
 	seconds, megabytes float64
 }
@@ -96,18 +96,27 @@ func measure(t testing.TB, input, program string, args ...string) cost {
 		defer file.Close()
 		cmd.Stdin = file
 	}
-	began := time.Now()
-	if err := cmd.Run(); err != nil {
+	began, err := time.Now(), cmd.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	peak := (&process{Cmd: cmd}).watchMemory()
+	if err := cmd.Wait(); err != nil {
 		t.Fatalf("%s: %v\n%.2000s", cmd, err, &errors)
 	}
-	return cost{time.Since(began).Seconds(), float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024}
+	return cost{time.Since(began).Seconds(), peak()}
 }
 
 // usage returns the memory that a winnow and its children hold now, and the
 // processor time that they have used. It needs Linux.
 func (p *process) usage() (total cost) {
-	children, _ := exec.Command("pgrep", "-P", fmt.Sprint(p.Process.Pid)).Output()
-	for pid := range strings.FieldsSeq(fmt.Sprint(p.Process.Pid, " ", string(children))) {
+	pids := []string{fmt.Sprint(p.Process.Pid)}
+	lists, _ := filepath.Glob("/proc/" + pids[0] + "/task/*/children")
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		pids = append(pids, strings.Fields(string(children))...)
+	}
+	for _, pid := range pids {
 		stat, _ := os.ReadFile("/proc/" + pid + "/stat")
 		if fields := strings.Fields(string(stat)); len(fields) > 23 {
 			var user, system, pages float64
@@ -126,7 +135,7 @@ func (p *process) watchMemory() func() float64 {
 			select {
 			case peak <- most:
 				return
-			case <-time.After(100 * time.Millisecond):
+			case <-time.After(50 * time.Millisecond):
 				most = max(most, p.usage().megabytes)
 			}
 		}

@@ -184,7 +184,7 @@ func (h *History) readLines(path string) error {
 	for err == nil && lines.Scan() {
 		number++
 		switch name := strings.Trim(lines.Text(), " \t\",;\ufeff"); {
-		case strings.HasPrefix(name, "#"):
+		case strings.HasPrefix(name, "#") && !strings.Contains(name, "\r"):
 		case !utf8.ValidString(name) || strings.ContainsAny(name, "\x00\r"):
 			err = errors.New("not UTF-8 text with LF or CRLF line ends; save the file that way")
 		case strings.ContainsAny(name, ",;\t"):

@@ -205,3 +205,12 @@ func TestLogistic(t *testing.T) {
 		t.Errorf("got %v with errors %v", c, e)
 	}
 }
+
+func BenchmarkScore(b *testing.B) {
+	bench := newBench(b)
+	_, scorer := bench.train(bench.history(100_000, func(i int) bool { return i%13 == 0 }), nil)
+	alert := bench.read(100_000, "quiet", "staff1", "")
+	for b.Loop() {
+		scorer.Score(alert)
+	}
+}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-ldap/ldap/v3"
 	"github.com/go-ldap/ldif"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/winnow/winnow/plugin"
 	"github.com/winnow/winnow/plugin/document"
@@ -83,7 +84,7 @@ func (d *Directory) label(group int32) string {
 // Describe records values of one of a user's attributes.
 func (h *History) Describe(user Name, column string, values ...string) {
 	for _, value := range values {
-		if value = strings.TrimSpace(value); value != "" && user.Bare != "" {
+		if value = strings.TrimSpace(norm.NFKC.String(value)); value != "" && user.Bare != "" {
 			h.context = append(h.context, attribute{h.users.number(user), column, strings.Clone(commonName(value))})
 		}
 	}

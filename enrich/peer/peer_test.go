@@ -208,3 +208,13 @@ func TestNamesakes(t *testing.T) {
 		t.Error("a local account of the same name took an admin's guard away")
 	}
 }
+
+func BenchmarkScore(b *testing.B) {
+	m, _ := trained()
+	schema, _ := layout.NewSchema(nil)
+	scorer, alert := catalog().NewReader(schema).NewScorer(m), schema.NewAlert()
+	_ = alert.Read([]byte(firstLogon("u2-1", "t2-1", newYear, "")))
+	for b.Loop() {
+		scorer.Score(alert)
+	}
+}

@@ -119,7 +119,7 @@ func readText(path string) (string, error) {
 	if err == nil && len(text) > maxFile {
 		err = fmt.Errorf("%s is over the limit of %d MB", path, maxFile>>20)
 	}
-	return string(text), err
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
 }
 
 // write checks that the heuristic loads, and writes it and its lists.

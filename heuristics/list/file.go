@@ -20,7 +20,7 @@ import (
 const maxFile = 256 << 20
 
 var (
-	rankedRow  = regexp.MustCompile(`(?m)^[,; \t"]*\d[\d.]*"?\s*[,;\t][\d,; \t"]*[^\s,;"]*\.\pL`)
+	rankedRow  = regexp.MustCompile(`(?m)^[,; \t"]*\d[\d.]*"?\s*[,;\t][\d,; \t"]*[^\s,;"]*\.\pL|^"?[^\s,;"]*\.\pL+"?[,;\t] ?"?\d+"?\r?$`)
 	jsonObject = regexp.MustCompile(`^\s*\{\s*"`)
 )
 
@@ -64,11 +64,12 @@ func (l *List) addFile(path, text string) error {
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
+		joined := strings.Contains(strings.TrimSpace(line), "\r") // a comment would swallow the lines after it
 		line, _, _ = strings.Cut(line, " #")
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		if line = strings.TrimSpace(line); !joined && (line == "" || line[0] == '#') {
 			continue
 		}
-		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x00\r") {
+		if joined || !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			return fmt.Errorf("%s:%d: not UTF-8 text with LF or CRLF line ends; save the file that way", path, number)
 		}
 		if err := add(line); err != nil {
@@ -107,7 +108,7 @@ type ranking struct {
 func (r *ranking) add(line string) error {
 	row := cells(line)
 	at := slices.IndexFunc(row, func(cell string) bool { return strings.Trim(cell, "0123456789.") != "" })
-	if at > 0 {
+	if at > 0 || at == 0 && len(row) == 2 && strings.Contains(row[0], ".") && strings.Trim(row[1], "0123456789") == "" {
 		r.started = true
 		return r.list.add(row[at], Domains)
 	}

@@ -25,7 +25,7 @@ import (
 
 const (
 	// batchBytes bounds the alerts that one writer holds, and so the memory.
-	batchBytes = 4 << 20
+	batchBytes = 2 << 20
 	// batchIndices keeps the list of a batch's indices short enough for a URL.
 	batchIndices = 20
 	// passWriters is how many batches of a backlog are on their way at once.

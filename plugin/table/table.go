@@ -18,6 +18,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/winnow/winnow/plugin/document"
 )
 
@@ -130,7 +132,9 @@ func columnName(cell string) string {
 // findHeader returns the separator, and the lines and bytes up to the header's end.
 func (r *Row) findHeader(top string) (separator rune, lines, size int) {
 	for line := range strings.Lines(top) {
-		lines, size = lines+1, size+len(line)
+		if lines, size = lines+1, size+len(line); strings.Contains(strings.TrimSpace(line), "\r") {
+			break // with CR alone for a line end, the whole file would pass for a header
+		}
 		for _, s := range ",;\t|" {
 			names, _ := newReader(strings.NewReader(line), s).Read() // what is not CSV is not the header
 			for i := range names {
@@ -166,7 +170,7 @@ func (r *Row) fill(cells []string) (bool, error) {
 		case !utf8.ValidString(cell):
 			return false, errors.New("not UTF-8 text; save the file as CSV UTF-8")
 		case i < len(r.Columns):
-			r.Cells = append(r.Cells, cell)
+			r.Cells = append(r.Cells, norm.NFC.String(cell))
 			header = header && columnName(cell) == r.Columns[i]
 		case cell != "":
 			return false, fmt.Errorf("it has more cells than the header's %d; put quotes around a value that holds the separator", len(r.Columns))

@@ -35,11 +35,29 @@ func (r *Row) Time(column string) (time.Time, error) {
 	if text == "" {
 		return time.Time{}, nil
 	}
+	t, err := parseTime(text, func() dateOrder {
+		if r.order == undecided {
+			r.order = r.findOrder(column)
+		}
+		return r.order
+	})
+	if err != nil {
+		err = fmt.Errorf("%s %q: %w; write it like 2026-03-31T14:05:00Z", column, document.Cut(text), err)
+	}
+	return t, err
+}
+
+// ParseTime is [Row.Time] for a value on its own.
+func ParseTime(text string) (time.Time, error) {
+	return parseTime(text, func() dateOrder { return orderOf(text) })
+}
+
+func parseTime(text string, order func() dateOrder) (time.Time, error) {
 	t, ok := document.ParseTime(text)
 	if !ok {
 		var err error
-		if t, err = r.otherTime(column, text); err != nil {
-			return t, fmt.Errorf("%s %q: %w; write it like 2026-03-31T14:05:00Z", column, document.Cut(text), err)
+		if t, err = otherTime(text, order); err != nil {
+			return t, err
 		}
 	}
 	if _, err := strconv.ParseFloat(text, 64); !strings.Contains(text, ":") && (err != nil || !ok) && t.Equal(t.Truncate(24*time.Hour)) {
@@ -48,16 +66,13 @@ func (r *Row) Time(column string) (time.Time, error) {
 	return t, nil
 }
 
-func (r *Row) otherTime(column, text string) (time.Time, error) {
+func otherTime(text string, order func() dateOrder) (time.Time, error) {
 	if zone := zoneName.FindStringSubmatch(text); zone != nil && zone[1] != "GMT" {
 		return time.Time{}, errors.New("a zone's name is ambiguous")
 	}
 	if parts := numericDate.FindStringSubmatch(text); parts != nil {
-		if r.order == undecided {
-			r.order = r.findOrder(column)
-		}
 		month, day := parts[1], parts[3]
-		switch r.order {
+		switch order() {
 		case dayFirst:
 			month, day = day, month
 		case undecided:
@@ -76,19 +91,23 @@ func (r *Row) otherTime(column, text string) (time.Time, error) {
 func (r *Row) findOrder(column string) (order dateOrder) {
 	decided := errors.New("decided")
 	_ = Read(r.path, r.required, func(other *Row) error { // the first reading reports what is wrong with the file
-		if parts := numericDate.FindStringSubmatch(other.Get(column)); parts != nil {
-			first, _ := strconv.Atoi(parts[1]) // digits by the pattern
-			second, _ := strconv.Atoi(parts[3])
-			if first > 12 || parts[2] == "." && second <= 12 { // dots are only used with the day first
-				order = dayFirst
-			} else if second > 12 {
-				order = monthFirst
-			}
-		}
-		if order != undecided {
+		if order = orderOf(other.Get(column)); order != undecided {
 			return decided
 		}
 		return nil
 	})
 	return order
+}
+
+func orderOf(text string) dateOrder {
+	if parts := numericDate.FindStringSubmatch(text); parts != nil {
+		first, _ := strconv.Atoi(parts[1]) // digits by the pattern
+		second, _ := strconv.Atoi(parts[3])
+		if first > 12 || parts[2] == "." && second <= 12 { // dots are only used with the day first
+			return dayFirst
+		} else if second > 12 {
+			return monthFirst
+		}
+	}
+	return undecided
 }
