@@ -3,6 +3,7 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"regexp"
 	"slices"
@@ -202,13 +203,25 @@ func TestKQLAgreesWithTheCluster(t *testing.T) {
 		`source.ip: "10.0.0.0/16"`, `not source.ip: "10.0.0.0/8"`, `source.ip: "::1"`, `source.port: 22`, `source.port >= 1024`,
 		`source.port > 100 and source.port < 1000`, `user.name: * and (source.port: 80 or not user.name: svc*)`,
 	}
+	var clauses []string
+	for _, kql := range queries {
+		clauses = append(clauses, asLucene(kql))
+	}
+	// Further queries are made of two earlier ones, by chance.
+	for r := rand.New(rand.NewPCG(1, 2)); len(queries) < 120; {
+		a, b, form := r.IntN(len(queries))/2, r.IntN(len(queries))/2, r.IntN(3)
+		queries = append(queries, fmt.Sprintf([]string{"(%s) and (%s)", "(%s) OR (%s)", "(%s) and not (%s)"}[form], queries[a], queries[b]))
+		clauses = append(clauses, fmt.Sprintf([]string{
+			`{"bool":{"filter":[%s,%s]}}`, `{"bool":{"should":[%s,%s]}}`, `{"bool":{"filter":%s,"must_not":%s}}`,
+		}[form], clauses[a], clauses[b]))
+	}
 	for i, kql := range queries {
 		writeFile(t, dir, fmt.Sprint(i, ".yaml"), fmt.Sprintf("{id: q%d, description: Q, kql: %q}", i, kql))
 	}
 	winnow(t, newProxy(t).once(index, "--heuristics", dir)...)
 	for i, kql := range queries {
-		ours, theirs := fmt.Sprintf(`{"term":{"winnow.policy.heuristics":"q%d"}}`, i), asLucene(kql)
-		if a, b, both := count(t, index, ours), count(t, index, theirs), count(t, index, `{"bool":{"filter":[`+ours+`,`+theirs+`]}}`); a != both || b != both || both == 0 {
+		ours, theirs := fmt.Sprintf(`{"term":{"winnow.policy.heuristics":"q%d"}}`, i), clauses[i]
+		if a, b, both := count(t, index, ours), count(t, index, theirs), count(t, index, `{"bool":{"filter":[`+ours+`,`+theirs+`]}}`); a != both || b != both || both == 0 && i < 13 {
 			t.Errorf("%s: winnow matches %d, the cluster %d, both %d", kql, a, b, both)
 		}
 	}

@@ -157,7 +157,10 @@ func (o Options) dashboard() object {
 	for i, p := range panels {
 		place("visualization", p.id, i%3*width/3, i/3*height, width/3, height)
 	}
-	place("search", "queue", 0, (len(panels)+2)/3*height, width, 2*height)
+	// Alerts with no result sort last in the queue, so those that are overdue show above it.
+	below := (len(panels) + 2) / 3 * height
+	place("search", "unenriched", 0, below, width, height/2)
+	place("search", "queue", 0, below+height/2, width, 2*height)
 	d.Attributes = attributes{
 		Title: "winnow", Description: "What winnow does to the alerts.", Panels: "[" + strings.Join(placed, ",") + "]",
 		Options: `{"useMargins":true,"hidePanelTitles":false}`, TimeRestore: true, TimeFrom: "now-7d", TimeTo: "now",
