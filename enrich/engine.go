@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/go-json-experiment/json"
 	"github.com/zeebo/xxh3"
 
@@ -24,6 +23,7 @@ import (
 	"github.com/winnow/winnow/heuristics/layout"
 	"github.com/winnow/winnow/heuristics/list"
 	"github.com/winnow/winnow/plugin"
+	"github.com/winnow/winnow/plugin/spelling"
 )
 
 // scoringFormat is the version of the result's fields. It leads winnow.version.
@@ -148,8 +148,8 @@ func (e *Engine) addRefs() {
 	}
 }
 
-// Notes tell the operator what is in force, and what the models cannot do yet.
-func (e *Engine) Notes() (notes []string) {
+// SettingNotes names the settings that a reader of the results must know of.
+func (e *Engine) SettingNotes() (notes []string) {
 	if dir := e.Settings.Heuristics.Dir; dir != "" {
 		own := slices.DeleteFunc(slices.Clone(e.Set.Heuristics), func(h *heuristics.Heuristic) bool { return h.Shipped })
 		notes = append(notes, fmt.Sprintf("the heuristics in %s (%d) replace the shipped pack", dir, len(own)))
@@ -157,6 +157,12 @@ func (e *Engine) Notes() (notes []string) {
 	if e.Settings.Suspend {
 		notes = append(notes, "every discount is suspended")
 	}
+	return notes
+}
+
+// Notes tell the operator what is in force, and what the models cannot do yet.
+func (e *Engine) Notes() []string {
+	notes := e.SettingNotes()
 	if m := e.Models.Device.Model; m != nil && m.Why != "" {
 		notes = append(notes, "device names are not judged: "+m.Why)
 	}
@@ -241,12 +247,8 @@ func (e *Engine) Audiences() (names []string) {
 func checkListNames(set *heuristics.Set, guards []string) error {
 	for _, name := range set.Lists.Names() {
 		read := func(h *heuristics.Heuristic) bool { return strings.Contains(h.When+h.KQL, name) }
-		if !slices.Contains(guards, name) && !slices.ContainsFunc(set.Heuristics, read) {
-			for _, guard := range guards {
-				if levenshtein.ComputeDistance(strings.ToLower(name), guard) <= 2 {
-					return fmt.Errorf("nothing reads the list %q; did you mean %s?", name, guard)
-				}
-			}
+		if hint := spelling.Hint(name, guards, ""); hint != "" && !slices.Contains(guards, name) && !slices.ContainsFunc(set.Heuristics, read) {
+			return fmt.Errorf("nothing reads the list %q; %s", name, hint)
 		}
 	}
 	return nil

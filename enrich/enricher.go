@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 	"sync/atomic"
 
@@ -66,6 +67,10 @@ func (e *Enricher) Load(_ context.Context, setup plugin.Setup) (plugin.Descripti
 	if e.seen, e.settings = stamp, setup.Settings; old == nil || changed {
 		if engine, e.failure = e.load(settings, setup.Snapshot, old); len(setup.Snapshot) == 0 {
 			e.tried = stamp
+		}
+		// A broken heuristic must not hold up the settings of an incident, such as suspend.
+		if e.failure != nil && old != nil && reflect.DeepEqual(settings.Heuristics, old.Settings.Heuristics) {
+			engine, _ = e.load(settings, e.snapshot, old) // if the settings are what is broken, this is old
 		}
 	}
 	if engine == nil {
@@ -154,12 +159,6 @@ func (*Enricher) Train(ctx context.Context, lesson plugin.Lesson, history plugin
 	summary, err := engine.Train(ctx, lesson.Model, Material{Cluster: history, Scheduled: true, Progress: func(string, int, int) {}})
 	if errors.Is(err, model.ErrTooLittle) {
 		return "not trained: " + err.Error(), nil
-	}
-	if err == nil && lesson.Model == PeerModel {
-		var advice string
-		if advice, err = engine.FirstAccessAdvice(ctx, history); advice != "" {
-			summary += "; " + advice
-		}
 	}
 	return summary, err
 }

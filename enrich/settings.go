@@ -78,3 +78,17 @@ func (s Settings) validate() error {
 	}
 	return nil
 }
+
+// SampleSettings shows the settings that most installations need, as comments.
+const SampleSettings = `
+# During an incident:
+# suspend: true
+
+# lists:
+#   critical_assets: {entries: [dc-01, 10.0.5.0/24]}
+#   under_investigation: {entries: []}
+#   popular_domains: {files: [top-sites.csv]}
+
+# heuristics:
+#   add: [heuristics]
+`

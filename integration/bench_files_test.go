@@ -127,7 +127,7 @@ func BenchmarkLargeTraining(b *testing.B) {
 	dir := b.TempDir()
 	train := func(name string, args ...string) {
 		b.Run(name, func(b *testing.B) {
-			c := measure(b, "", binary, append(args, "--models", dir)...)
+			c := measure(b, "", binary, append(args, "--models", b.TempDir())...)
 			report(b, map[string]float64{"s": c.seconds, "MB": c.megabytes})
 		})
 	}

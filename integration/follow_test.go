@@ -103,7 +103,7 @@ func TestReloadAndCrashes(t *testing.T) {
 	rule("0.25")
 	awaitRisk(t, index, "open", 10)
 	rule("7")
-	w.await(t, "the old heuristics and settings stay in force")
+	w.await(t, "the old heuristics stay in force")
 	if err := syscall.Kill(w.enricher(), syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +112,7 @@ func TestReloadAndCrashes(t *testing.T) {
 	if get(t, index, "closed").risk() != 20 || get(t, index, "other").Version != 2 {
 		t.Error("a closed or unaffected alert was written again")
 	}
-	rule("0.25")
+	// The heuristic is still broken.
 	writeFile(t, "", config, "suspend: true")
 	awaitRisk(t, index, "open", 40)
 

@@ -160,7 +160,10 @@ func TestMetricsAndExamplePlugin(t *testing.T) {
 	health := exec.Command(binary, "health")
 	health.Env = []string{"WINNOW_METRICS=" + address}
 	output(t, health)
-	p.inject(func(w http.ResponseWriter, _ *http.Request, _ []byte) bool { w.WriteHeader(http.StatusServiceUnavailable); return true })
+	p.inject(func(w http.ResponseWriter, _ *http.Request, _ []byte) bool {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		return true
+	})
 	eventually(t, "it is not ready", func() bool { return strings.HasPrefix(page("/readyz"), "503") })
 	contains(t, page("/healthz"), "200 OK")
 	contains(t, page("/metrics"), "winnow_errors_total{cause=")

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/zeebo/xxh3"
@@ -14,74 +13,6 @@ import (
 	"github.com/winnow/winnow/plugin"
 	"github.com/winnow/winnow/plugin/document"
 )
-
-// Settings configure the verdict model.
-type Settings struct {
-	Noise   []string        `json:"noise" doc:"Closing reasons and tags that dismiss an alert."`
-	True    []string        `json:"true" doc:"Closing reasons and tags that confirm it."`
-	Exclude []string        `json:"exclude" doc:"Closing reasons and tags that keep an alert out of training."`
-	Fields  []string        `json:"fields,omitempty" doc:"Further fields to learn from."`
-	Every   plugin.Duration `json:"every" doc:"How often winnow run reads the verdicts again."`
-}
-
-// Defaults returns the settings that apply where none are given.
-func Defaults() Settings {
-	return Settings{
-		Noise: []string{string(FalsePositive), string(BenignPositive)}, True: []string{string(TruePositive)},
-		Exclude: []string{"penetration test", "pentest", "red team"}, Every: plugin.Duration(time.Hour),
-	}
-}
-
-// Word is a verdict as winnow label records it.
-type Word string
-
-// The verdicts that can be recorded. None takes an earlier one back.
-const (
-	TruePositive   Word = "true_positive"
-	FalsePositive  Word = "false_positive"
-	BenignPositive Word = "benign_positive"
-	Excluded       Word = "pentest"
-	None           Word = "none"
-)
-
-// Words lists the verdicts that can be recorded.
-var Words = []Word{TruePositive, FalsePositive, BenignPositive, Excluded, None}
-
-// fold makes "False Positive" and false_positive the same.
-func fold(word string) string {
-	return strings.Map(func(r rune) rune {
-		if r == ' ' || r == '_' || r == '-' {
-			return -1
-		}
-		return r
-	}, strings.ToLower(word))
-}
-
-// ParseWord reads a verdict in any spelling.
-func ParseWord(text string) (Word, error) {
-	for _, word := range Words {
-		if fold(text) == fold(string(word)) {
-			return word, nil
-		}
-	}
-	return "", fmt.Errorf("the verdict %.40q is not one of %s", text, Words)
-}
-
-// LabelIndex is the index in which winnow label records verdicts.
-const LabelIndex = "winnow-verdicts"
-
-// Label is a recorded verdict. Its _id is the alert's. Format 1 stays readable.
-type Label struct {
-	Format  int       `json:"format"`
-	Time    time.Time `json:"@timestamp"`
-	Verdict Word      `json:"verdict"`
-	// Decision is shared by the labels that one query gave.
-	Decision string `json:"decision,omitempty"`
-	By       string `json:"by,omitempty"`
-}
-
-// LabelFormat is the version of [Label].
-const LabelFormat = 1
 
 // Verdict is what an analyst decided about an alert.
 type Verdict struct {

@@ -89,8 +89,14 @@ func (s Store) Versions(name string) ([]Version, error) {
 	return versions, nil
 }
 
+// maxSize is several times the size of a model of 100,000 users.
+const maxSize = 4 << 30
+
 // Read reads and checks a version.
 func (v Version) Read() (Stored, error) {
+	if v.size > maxSize {
+		return Stored{}, fmt.Errorf("the model %s is over the limit of %d GB", v.Path, maxSize>>30)
+	}
 	text, err := os.ReadFile(v.Path)
 	if err != nil {
 		return Stored{}, fmt.Errorf("reading a model: %w", err)

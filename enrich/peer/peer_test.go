@@ -218,3 +218,14 @@ func BenchmarkScore(b *testing.B) {
 		scorer.Score(alert)
 	}
 }
+
+func FuzzDirectory(f *testing.F) {
+	f.Add("dn: CN=Sam,DC=x\nsAMAccountName: sam\nmemberOf: CN=A,DC=x\n\ndn: CN=A,DC=x\nobjectClass: group\nmemberOf: CN=A,DC=x\nmember: CN=Sam,DC=x\n")
+	path := filepath.Join(f.TempDir(), "users.ldif")
+	f.Fuzz(func(t *testing.T, text string) {
+		h := &History{Catalog: catalog()}
+		if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), h.ReadUsers(path)); err != nil && !strings.Contains(err.Error(), path) {
+			t.Errorf("the error does not name the file: %v", err)
+		}
+	})
+}

@@ -38,7 +38,6 @@
       - {from: kibana.alert.rule.type, map: {threshold: "true", esql: "true", machine_learning: "true"}, as: boolean}
       - {from: kibana.alert.threshold_result.count, map: {"*": "true"}, as: boolean}
       - {from: kibana.alert.group.id, map: {"*": "true"}, as: boolean}
-    alert.building_block: [{from: kibana.alert.building_block_type, map: {"*": "true"}, as: boolean}]
     event.category: [event.category, kibana.alert.original_event.category]
     event.outcome: [event.outcome, kibana.alert.original_event.outcome]
 

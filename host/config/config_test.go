@@ -66,3 +66,17 @@ func TestPrecedence(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func FuzzFile(f *testing.F) {
+	f.Add("index: a\nsince: 2d\nguards: {floor: 0.5, lists: [a]}\nnamed: {x: &y {floor: 1}, z: *y}")
+	f.Add("index: *secret")
+	path := filepath.Join(f.TempDir(), "c.yaml")
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if err := (config.Sources{File: path}).Load(&settings{}); err != nil && !strings.Contains(err.Error(), path) {
+			t.Errorf("the error does not name the file: %v", err)
+		}
+	})
+}

@@ -61,10 +61,10 @@ func (h *health) polled(began time.Time, waiting int, err error) {
 	}
 }
 
-func (h *health) reloaded(err error) {
+func (h *health) reloaded(changed bool, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.status.ReloadFails = err != nil; err == nil {
+	if h.status.ReloadFails = err != nil; changed {
 		h.status.Reloaded = time.Now()
 	}
 }

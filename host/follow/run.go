@@ -207,12 +207,14 @@ func (r *run) reload() func(context.Context) (time.Duration, error) {
 		if err == nil {
 			err = r.Enricher.Reload(ctx, settings)
 		}
-		r.health.reloaded(err)
+		now := r.Enricher.Plan().Revision
+		changed := err == nil && (now != revision || reported != "")
+		r.health.reloaded(changed, err)
 		if err != nil && ctx.Err() == nil && reported != err.Error() {
 			reported = err.Error()
-			r.Log.Error("not reloaded; the old heuristics and settings stay in force", "cause", err)
+			r.Log.Error("not reloaded; the old heuristics stay in force", "cause", err)
 		}
-		if now := r.Enricher.Plan().Revision; err == nil && (now != revision || reported != "") {
+		if changed {
 			r.Log.Info("reloaded", "revision", now)
 			reported, revision = "", now
 		}

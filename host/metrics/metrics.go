@@ -108,7 +108,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	emit("waiting_alerts", "New alerts that the last poll left without a result.", float64(s.Waiting))
 	emit("skipped_indices", "Indices that take no writes.", float64(s.Aside))
 	emit("reload_ok", "Whether the settings, heuristics and lists on disk are in force.", map[bool]float64{false: 1}[s.ReloadFails])
-	emit("reload_timestamp_seconds", "When they last were.", float64(cmp.Or(s.Reloaded, c.started).Unix()))
+	emit("reload_timestamp_seconds", "When they last changed.", float64(cmp.Or(s.Reloaded, c.started).Unix()))
 	emit("revision_info", "The fingerprint of what is in force.", 1, "revision", plan.Revision)
 	emit("faults", "Models and plugins that are refused or down.", float64(len(plan.Faults)))
 	emit("plugin_restarts_total", "Enricher processes lost to a crash or a hang.", float64(c.follower.Enricher.Restarts()))

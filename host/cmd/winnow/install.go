@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/winnow/winnow/enrich"
 	"github.com/winnow/winnow/enrich/feedback"
 	"github.com/winnow/winnow/enrich/printout"
 	"github.com/winnow/winnow/enrich/workbench"
@@ -90,7 +91,10 @@ func (a *app) checkUp(ctx context.Context, checkup *setup.Checkup, configFile st
 	if err != nil || a.sources.File != "" {
 		return err
 	}
-	wrote, err := setup.WriteConfig(configFile, a.Connection, checkup.Client.Addresses, a.Index, a.Mapping, a.sources.Flags["models"])
+	wrote, err := setup.Config{
+		Connection: a.Connection, Addresses: checkup.Client.Addresses, Sample: enrich.SampleSettings,
+		Others: [][2]string{{"index", a.Index}, {"mapping", a.Mapping}, {"models", a.sources.Flags["models"]}},
+	}.Write(configFile)
 	if wrote {
 		printout.Line(os.Stdout, "ok    wrote %s; try it with winnow run --dry-run --config %[1]s", configFile)
 	}

@@ -57,6 +57,9 @@ func (a *app) study(m material) (*enrich.Engine, enrich.Material, error) {
 		for _, fault := range engine.Models.Faults() {
 			a.log.Error(fault)
 		}
+		for _, note := range engine.SettingNotes() {
+			a.log.Info(note)
+		}
 	}
 	return engine, opened, err
 }
@@ -90,14 +93,7 @@ func (a *app) trainCommand() *cobra.Command {
 				return err
 			}
 			printout.Line(os.Stdout, "%s", summary)
-			if name != enrich.PeerModel || m.events != "" {
-				return nil
-			}
-			advice, err := engine.FirstAccessAdvice(cmd.Context(), opened.Cluster)
-			if advice != "" {
-				a.log.Warn(advice)
-			}
-			return err
+			return nil
 		}}
 	})
 }

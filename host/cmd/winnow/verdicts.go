@@ -66,7 +66,7 @@ func (a *app) labelCommand() *cobra.Command {
 			documents, err = labels.Documents(os.Getenv("USER"), time.Now())
 		}
 		if err == nil {
-			err = client.Store(ctx, feedback.LabelIndex, cluster.NewMapping("verdict", "decision", "by"), documents)
+			err = client.Store(ctx, feedback.LabelIndex, cluster.NewMapping(feedback.LabelKeywords...), documents)
 		}
 		if err == nil {
 			printout.Line(os.Stdout, "recorded %d verdicts in %s", len(labels), feedback.LabelIndex)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -126,9 +127,6 @@ func (a *app) alerts(names []string, p period, opened enrich.Material) (workbenc
 	alerts := workbench.Alerts{Source: files.Source{Names: orStdin(names), Stdin: os.Stdin}, Progress: a.console.Progress}
 	if len(names) == 0 && opened.Cluster != nil {
 		alerts.Source, alerts.Labels = opened.Cluster, opened.Cluster
-		if since := a.window(); since > 0 && p.to == "" {
-			alerts.Query.From = time.Now().Add(-since)
-		}
 	}
 	for _, bound := range []struct {
 		text string
@@ -139,6 +137,9 @@ func (a *app) alerts(names []string, p period, opened enrich.Material) (workbenc
 		} else if bound.text != "" {
 			return alerts, fmt.Errorf("%q is not a time such as 2027-01-31 or 2027-01-31T14:00:00Z", bound.text)
 		}
+	}
+	if since := a.window(); since > 0 && p.from == "" && (a.sources.Flags["since"] != "" || alerts.Labels != nil && p.to == "") {
+		alerts.Query.From = cmp.Or(alerts.Query.To, time.Now()).Add(-since)
 	}
 	return alerts, nil
 }

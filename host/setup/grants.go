@@ -1,18 +1,11 @@
 package setup
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/winnow/winnow/host/cluster"
 )
 
 // Grants names the indices that winnow uses.
@@ -92,49 +85,4 @@ func (g Grants) OpenSearchRole() string {
 			{[]string{g.Verdicts}, slices.Concat(write, []string{"create_index"})},
 		},
 	})
-}
-
-// WriteConfig writes a starting config, with no secret in it, unless the file
-// exists. It reports whether it did.
-func WriteConfig(path string, s cluster.Settings, addresses []string, index, mapping, models string) (bool, error) {
-	var text strings.Builder
-	set := func(key, value string) {
-		if value != "" {
-			fmt.Fprintf(&text, "%s: %q\n", key, value)
-		}
-	}
-	text.WriteString("# winnow's settings. winnow schema config lists every key.\n")
-	if s.CloudID != "" {
-		addresses = nil
-	}
-	for _, pair := range [][2]string{
-		{"url", strings.Join(addresses, ",")}, {"cloud_id", s.CloudID}, {"api_key_file", string(s.APIKeyFile)}, {"username", s.Username},
-		{"password_file", string(s.PasswordFile)}, {"ca_file", string(s.CAFile)}, {"cert_file", string(s.CertFile)}, {"key_file", string(s.KeyFile)},
-		{"index", index}, {"mapping", mapping}, {"models", models},
-	} {
-		set(pair[0], pair[1])
-	}
-	if cmp.Or(s.APIKey, s.Password) != "" || strings.Contains(string(s.URL), "@") {
-		text.WriteString("# The secret is not written here. Put it in a file, and name that in api_key_file or password_file.\n")
-	}
-	text.WriteString(`
-# During an incident:
-# suspend: true
-
-# lists:
-#   critical_assets: {entries: [dc-01, 10.0.5.0/24]}
-#   under_investigation: {entries: []}
-#   popular_domains: {files: [top-sites.csv]}
-
-# heuristics:
-#   add: [heuristics]
-`)
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o640)
-	if errors.Is(err, fs.ErrExist) {
-		return false, nil
-	} else if err != nil {
-		return false, err
-	}
-	_, err = f.WriteString(text.String())
-	return true, errors.Join(err, f.Close())
 }

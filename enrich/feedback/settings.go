@@ -1,0 +1,24 @@
+package feedback
+
+import (
+	"time"
+
+	"github.com/winnow/winnow/plugin"
+)
+
+// Settings configure the verdict model.
+type Settings struct {
+	Noise   []string        `json:"noise" doc:"Closing reasons and tags that dismiss an alert."`
+	True    []string        `json:"true" doc:"Closing reasons and tags that confirm it."`
+	Exclude []string        `json:"exclude" doc:"Closing reasons and tags that keep an alert out of training."`
+	Fields  []string        `json:"fields,omitempty" doc:"Further fields to learn from."`
+	Every   plugin.Duration `json:"every" doc:"How often winnow run reads the verdicts again."`
+}
+
+// Defaults returns the settings that apply where none are given.
+func Defaults() Settings {
+	return Settings{
+		Noise: []string{string(FalsePositive), string(BenignPositive)}, True: []string{string(TruePositive)},
+		Exclude: []string{"penetration test", "pentest", "red team"}, Every: plugin.Duration(time.Hour),
+	}
+}
