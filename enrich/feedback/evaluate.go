@@ -170,7 +170,11 @@ func (c *course) importances(ctx context.Context, forest *tree.Ensemble, labels 
 		if err != nil {
 			return nil, err
 		}
-		if worth := max(loss(forest, label)-whole, 0) + max(blind-loss(alone, ""), 0); worth > 0.001*blind {
+		worth := max(loss(forest, label)-whole, 0)
+		if label != traits[repeatTrait].label { // alone, it would get the credit for each of its parts
+			worth += max(blind-loss(alone, ""), 0)
+		}
+		if worth > 0.001*blind {
 			found, sum = append(found, Importance{label, worth}), sum+worth
 		}
 	}

@@ -25,7 +25,6 @@ func TestVerdicts(t *testing.T) {
 		`"workflow_reason":"true_positive","workflow_tags":["False Positive"]`:   "true",
 		`"workflow_reason":"false_positive","workflow_tags":["True-Positive"]`:   "true",
 		`"workflow_reason":"duplicate","workflow_tags":["False Positive"]`:       "none",
-		`"workflow_reason":"false_positive","workflow_status":"open"`:            "none",
 		`"workflow_status":"closed"`:                                             "none",
 		`"workflow_reason":"duplicate"`:                                          "none",
 		`"workflow_reason":"automated_closure"`:                                  "none",

@@ -42,7 +42,6 @@ const (
 // VerdictFields are the fields of an alert that its verdict is read from.
 var VerdictFields = []string{
 	reasonField, tagsField, "kibana.alert.workflow_status_updated_at", "kibana.alert.workflow_user", "kibana.alert.building_block_type",
-	"kibana.alert.workflow_status",
 }
 
 // A Ledger knows the verdicts on alerts. It is not safe for concurrent use.
@@ -92,9 +91,9 @@ func (l *Ledger) Of(d plugin.Document) (v Verdict, ok bool) {
 	for _, word := range slices.Concat(field(0).Values, field(1).Values) {
 		said = max(said, l.meanings[fold(word.Text)])
 	}
-	// These reasons judge nothing, and a reopened alert's old reason no longer holds.
-	reason, status := fold(field(0).Text()), field(5).Text()
-	void := (reason == "duplicate" || reason == "automatedclosure") && l.meanings[reason] == silent || reason != "" && status != "" && status != "closed"
+	// These reasons judge nothing, whatever tag goes with them.
+	reason := fold(field(0).Text())
+	void := (reason == "duplicate" || reason == "automatedclosure") && l.meanings[reason] == silent
 	if void && said == dismissed && label.Verdict == "" {
 		said = silent
 	}
