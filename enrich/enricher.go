@@ -56,6 +56,7 @@ func (e *Enricher) Load(_ context.Context, setup plugin.Setup) (plugin.Descripti
 	}
 	e.loading.Lock()
 	defer e.loading.Unlock()
+	defer boundGarbage()
 	var old *Engine
 	stamp := settings.Heuristics.Stamp()
 	if s := e.current.Load(); s != nil {
