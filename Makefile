@@ -2,7 +2,6 @@ VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null || echo v0.0.0)
 BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 LINT = github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 NFPM = github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
-BENTHOS = github.com/redpanda-data/benthos/v4/cmd/benthos@v4.60.0
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/arm64
 
 .PHONY: build test test-long lint fuzz bench dist generate
@@ -27,9 +26,9 @@ fuzz:
 	@set -e; grep -rHo '^func Fuzz[A-Za-z]*' --include '*_test.go' . | while IFS=': ' read -r file _ name; do \
 		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(or $(FUZZTIME),20s) "$$(dirname "$$file")"; done
 
+# Needs Linux, and benthos on the path.
 bench:
-	GOBIN=$(CURDIR)/dist/tools go install $(BENTHOS)
-	PATH="$$PATH:$(CURDIR)/dist/tools" go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 90m ./integration
+	go test -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 90m ./integration
 	go test -run '^$$' -bench '$(or $(BENCH),.)' ./enrich/... ./heuristics/...
 
 dist:
