@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -69,6 +70,9 @@ func (s *Set) Check(now time.Time, mapped []string) Report {
 	return r
 }
 
+// textAgainstNumber finds a number beside a field whose digits are always text.
+var textAgainstNumber = regexp.MustCompile(`(?:^|[\s(!])((?:alert\.)?rule\.id|event\.code|data\.win\.[\w.]+)\s*(?:[=!]=|in\s*\[)\s*(\d+)`)
+
 func (s *Set) warnings(h *Heuristic, now time.Time) (problems Problems) {
 	warn := func(at Place, hint, format string, args ...any) {
 		problems = append(problems, Problem{at, fmt.Sprintf(format, args...), hint, true})
@@ -79,6 +83,9 @@ func (s *Set) warnings(h *Heuristic, now time.Time) (problems Problems) {
 		problems.add(h.source.place("expires"), "delete it, or set a new date", "%s expired on %s, and no new alert triggers it", h.ID, h.Expires)
 	case h.Expiry.Sub(now) < expiryNotice:
 		warn(h.source.place("expires"), "", "%s expires soon, on %s", h.ID, h.Expires)
+	}
+	for _, found := range textAgainstNumber.FindAllStringSubmatch(h.When, -1) {
+		warn(h.source.place("when"), fmt.Sprintf("write %q", found[2]), "%s is text, and never equals a number", found[1])
 	}
 	for _, field := range h.translation.Negated {
 		warn(h.source.within("kql", h.translation.Fields[field]), fmt.Sprintf(`to match those too, add "or not %s: *"`, field),
