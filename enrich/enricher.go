@@ -74,8 +74,12 @@ func (e *Enricher) Load(_ context.Context, setup plugin.Setup) (plugin.Descripti
 			engine, _ = e.load(settings, e.snapshot, old) // if the settings are what is broken, this is old
 		}
 	}
-	if engine == nil {
-		return plugin.Description{}, e.failure
+	refusal := ""
+	if e.failure != nil {
+		// An error carries no description, so it must leave everything as it was.
+		if refusal = e.failure.Error(); engine == nil || !reflect.DeepEqual(settings, engine.Settings) {
+			return plugin.Description{}, e.failure
+		}
 	}
 	// New models are taken up even while a broken file keeps the old heuristics in force.
 	models := LoadModels(model.Store(engine.Settings.Models), engine.Models)
@@ -87,7 +91,8 @@ func (e *Enricher) Load(_ context.Context, setup plugin.Setup) (plugin.Descripti
 	return plugin.Description{
 		Revision: s.revision, Writes: s.Writes(), Reads: s.Set.Schema().Reads(), Closed: Closed, Snapshot: e.snapshot,
 		Notes: append(s.Notes(), e.tally.notes()...), Faults: models.Faults(), Due: s.due(), Models: models.ages(), Counts: e.tally.counts(),
-	}, e.failure
+		Refusal: refusal,
+	}, nil
 }
 
 // load returns a new engine with old's models, or old and an error.

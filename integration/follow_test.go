@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -115,6 +116,13 @@ func TestReloadAndCrashes(t *testing.T) {
 	// The heuristic is still broken.
 	writeFile(t, "", config, "suspend: true")
 	awaitRisk(t, index, "open", 40)
+
+	// Nor does a broken config stop the work when a first model arrives.
+	writeFile(t, "", config, "{suspend: true, lambda: 7}")
+	winnow(t, append(newEstate(t, 80, 0).lesson("device"), "--models", filepath.Join(filepath.Dir(config), "winnow-models"))...)
+	time.Sleep(3 * time.Second)
+	put(t, index, "last", alert(time.Now(), `,"user":{"name":"sam"}`))
+	awaitRisk(t, index, "last", 40)
 
 	enricher := w.enricher()
 	_ = w.Process.Kill()

@@ -41,7 +41,7 @@ func matchFromWire(m *pb.Match) Match { return Match{m.GetField(), m.GetValues()
 func (d Description) wire() *pb.Description {
 	return &pb.Description{
 		Revision: d.Revision, Reads: d.Reads, Snapshot: d.Snapshot, Notes: d.Notes, Due: d.Due, Faults: d.Faults,
-		Closed: each(d.Closed, Match.wire),
+		Closed: each(d.Closed, Match.wire), Refusal: d.Refusal,
 		Models: each(d.Models, func(m Model) *pb.Model { return &pb.Model{Name: m.Name, Trained: timeToWire(m.Trained)} }),
 		Counts: each(d.Counts, func(c Count) *pb.Count { return &pb.Count{Name: c.Name, Label: c.Label, Value: c.Value} }),
 		Writes: each(d.Writes, func(f Field) *pb.Field { return &pb.Field{Path: f.Path, Type: string(f.Type)} }),
@@ -51,7 +51,7 @@ func (d Description) wire() *pb.Description {
 func descriptionFromWire(d *pb.Description) Description {
 	return Description{
 		Revision: d.GetRevision(), Reads: d.GetReads(), Snapshot: d.GetSnapshot(), Notes: d.GetNotes(), Due: d.GetDue(), Faults: d.GetFaults(),
-		Closed: each(d.GetClosed(), matchFromWire),
+		Closed: each(d.GetClosed(), matchFromWire), Refusal: d.GetRefusal(),
 		Models: each(d.GetModels(), func(m *pb.Model) Model { return Model{m.GetName(), timeFromWire(m.GetTrained())} }),
 		Counts: each(d.GetCounts(), func(c *pb.Count) Count { return Count{c.GetName(), c.GetLabel(), c.GetValue()} }),
 		Writes: each(d.GetWrites(), func(f *pb.Field) Field { return Field{f.GetPath(), FieldType(f.GetType())} }),

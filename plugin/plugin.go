@@ -62,6 +62,8 @@ type Description struct {
 	// Faults say what the enricher has to work without, such as a damaged model.
 	// They are logged as errors, and make a command that ends fail.
 	Faults []string
+	// Refusal is set if the settings are in force but the files are not, since one is broken.
+	Refusal string
 	// Due names the models that a [Trainer] wants to train now.
 	Due []string
 	// Models and Counts are for the host's metrics.

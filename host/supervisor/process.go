@@ -162,6 +162,9 @@ func (k *keeper) reload(ctx context.Context, settings []byte) error {
 		k.settings = settings
 		k.described.Store(&description)
 	}
+	if description.Refusal != "" {
+		return &plugin.RefusedError{Reason: description.Refusal}
+	}
 	return nil
 }
 

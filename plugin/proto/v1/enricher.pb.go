@@ -87,6 +87,7 @@ type Description struct {
 	Faults        []string               `protobuf:"bytes,8,rep,name=faults,proto3" json:"faults,omitempty"`
 	Models        []*Model               `protobuf:"bytes,9,rep,name=models,proto3" json:"models,omitempty"`
 	Counts        []*Count               `protobuf:"bytes,10,rep,name=counts,proto3" json:"counts,omitempty"`
+	Refusal       string                 `protobuf:"bytes,11,opt,name=refusal,proto3" json:"refusal,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -189,6 +190,13 @@ func (x *Description) GetCounts() []*Count {
 		return x.Counts
 	}
 	return nil
+}
+
+func (x *Description) GetRefusal() string {
+	if x != nil {
+		return x.Refusal
+	}
+	return ""
 }
 
 type Model struct {
@@ -1084,7 +1092,7 @@ const file_v1_enricher_proto_rawDesc = "" +
 	"\x11v1/enricher.proto\x12\x10winnow.plugin.v1\"?\n" +
 	"\x05Setup\x12\x1a\n" +
 	"\bsettings\x18\x01 \x01(\fR\bsettings\x12\x1a\n" +
-	"\bsnapshot\x18\x02 \x01(\fR\bsnapshot\"\xdf\x02\n" +
+	"\bsnapshot\x18\x02 \x01(\fR\bsnapshot\"\xf9\x02\n" +
 	"\vDescription\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\tR\brevision\x12/\n" +
 	"\x06writes\x18\x02 \x03(\v2\x17.winnow.plugin.v1.FieldR\x06writes\x12\x14\n" +
@@ -1096,7 +1104,8 @@ const file_v1_enricher_proto_rawDesc = "" +
 	"\x06faults\x18\b \x03(\tR\x06faults\x12/\n" +
 	"\x06models\x18\t \x03(\v2\x17.winnow.plugin.v1.ModelR\x06models\x12/\n" +
 	"\x06counts\x18\n" +
-	" \x03(\v2\x17.winnow.plugin.v1.CountR\x06counts\"5\n" +
+	" \x03(\v2\x17.winnow.plugin.v1.CountR\x06counts\x12\x18\n" +
+	"\arefusal\x18\v \x01(\tR\arefusal\"5\n" +
 	"\x05Model\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\atrained\x18\x02 \x01(\x03R\atrained\"G\n" +
