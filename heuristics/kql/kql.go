@@ -269,5 +269,7 @@ func (p *parser) character(quoted bool) string {
 	case quoted:
 		return `\`
 	}
-	return p.fail(p.at, `write \\ for a backslash`, "this is not an escape")
+	p.fail(p.at, `write \\ for a backslash`, "this is not an escape")
+	p.at-- // the caller steps on
+	return ""
 }

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -94,7 +95,11 @@ func install(version string) (string, error) {
 	if err := os.RemoveAll(prefix); err != nil {
 		return "", err
 	}
-	if out, err := exec.Command("micromamba", "create", "-y", "-q", "-p", prefix, "-c", "conda-forge", "opensearch="+version).CombinedOutput(); err != nil {
+	args := []string{"create", "-y", "-q", "-p", prefix, "-c", "conda-forge", "opensearch=" + version}
+	if strings.HasPrefix(version, "2.") { // it needs the security manager, which Java 24 dropped
+		args = append(args, "openjdk=21")
+	}
+	if out, err := exec.Command("micromamba", args...).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("installing OpenSearch: %w\n%s", err, out)
 	}
 	return prefix, os.MkdirAll(plugins, 0o755)
