@@ -109,7 +109,12 @@ func (s *Schema) Ref(field string) Ref {
 	byLayout := make([][]source, len(s.layouts))
 	for i, l := range s.layouts {
 		for _, spec := range s.specs(l, field) {
-			src := source{Source: spec, from: s.origin(spec.From)}
+			src := source{Source: spec}
+			if spec.From == field { // its own path, even if that starts with $
+				src.from = origin{index: s.slot(field)}
+			} else {
+				src.from = s.origin(spec.From)
+			}
 			if err := src.compile(); err != nil {
 				panic(fmt.Sprintf("shipped layout %s, field %s: %v", l.Name, field, err)) // the user's were checked
 			}

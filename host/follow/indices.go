@@ -156,11 +156,16 @@ func (s *indices) forgive() {
 	}
 }
 
-// anyAside reports whether an index is set aside now.
-func (s *indices) anyAside() bool {
+// asideNow names the indices that are set aside.
+func (s *indices) asideNow() (names []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.byName)), func(ix *index) bool { return time.Now().Before(ix.retryAt) })
+	for name, ix := range s.byName {
+		if time.Now().Before(ix.retryAt) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // skipUnreadable rejects the alert that a search could not get past, if err names one.

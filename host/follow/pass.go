@@ -112,9 +112,9 @@ func (f *Follower) Once(ctx context.Context) (Summary, error) {
 		before = f.tally.read()
 		f.refresh(ctx, f.Index)
 		query := cluster.All(cluster.Window(f.start(), time.Time{}), f.Share.own())
-		err := f.pass(ctx, query, false, f.Progress)
+		err := f.pass(ctx, query, purpose{}, f.Progress)
 		if c := f.tally.read(); err == nil && c[Unchanged] > 0 && c[Failed] == 0 && !f.Unmapped && !f.removing && !f.DryRun {
-			err = f.pass(ctx, cluster.All(query, cluster.None(f.indices.marked())), true, func(string, int, int) {})
+			err = f.pass(ctx, cluster.All(query, cluster.None(f.indices.marked())), purpose{unindexed: true}, func(string, int, int) {})
 			after := f.tally.read()
 			// What that wrote again had been counted as unchanged.
 			f.tally.add(Unchanged, c[Unchanged]+c[Written]-after[Unchanged]-after[Written])
@@ -139,9 +139,9 @@ func (f *Follower) Once(ctx context.Context) (Summary, error) {
 }
 
 // pass processes every alert that matches, in no particular order.
-func (f *Follower) pass(ctx context.Context, query cluster.Query, unindexed bool, progress plugin.Progress) error {
+func (f *Follower) pass(ctx context.Context, query cluster.Query, why purpose, progress plugin.Progress) error {
 	for {
-		err := f.scan(ctx, query, unindexed, progress)
+		err := f.scan(ctx, query, why, progress)
 		bad, skipped := f.indices.skipUnreadable(ctx, err)
 		if !skipped {
 			return err
@@ -151,12 +151,12 @@ func (f *Follower) pass(ctx context.Context, query cluster.Query, unindexed bool
 	}
 }
 
-func (f *Follower) scan(ctx context.Context, query cluster.Query, unindexed bool, progress plugin.Progress) error {
+func (f *Follower) scan(ctx context.Context, query cluster.Query, why purpose, progress plugin.Progress) error {
 	group, working := errgroup.WithContext(ctx)
 	batches := make(chan []cluster.Hit)
 	for range passWriters {
 		group.Go(func() error {
-			w := &writer{Follower: f, unindexed: unindexed}
+			w := &writer{Follower: f, purpose: why}
 			defer w.refresh(ctx)
 			for hits := range batches {
 				if err := w.process(working, hits); err != nil {

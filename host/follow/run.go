@@ -23,8 +23,6 @@ const (
 	// patience is how long a refusal of credentials that have worked is put up with,
 	// as while a cluster restarts.
 	patience = 20 * time.Second
-	// sweepEvery is the least time between passes for the alerts that were reopened.
-	sweepEvery = time.Hour
 )
 
 // run is one call of Run. Its lanes work side by side, so none waits for another:
@@ -62,7 +60,7 @@ func (f *Follower) Run(ctx context.Context) error {
 		lane("auditing recent seals", r.audit(headStart, false))
 	}
 	lane("auditing seals", r.audit(0, false))
-	lane("working through the backlog", r.backlog())
+	lane("working through the backlog", (&backlog{run: r}).step)
 	lane("reloading", r.reload())
 	if f.Share.number == 0 {
 		lane("training", r.train())
@@ -109,7 +107,7 @@ func (r *run) repeat(ctx context.Context, name string, step func(context.Context
 }
 
 func (r *run) live() func(context.Context) (time.Duration, error) {
-	w := &writer{Follower: r.Follower, live: true, unindexed: true}
+	w := &writer{Follower: r.Follower, live: true, purpose: purpose{unindexed: true}}
 	var resolved time.Time
 	return func(ctx context.Context) (time.Duration, error) {
 		if time.Since(resolved) > time.Minute {
@@ -147,50 +145,6 @@ func (r *run) live() func(context.Context) (time.Duration, error) {
 			return 0, err
 		}
 		return pollEvery - time.Since(began), err
-	}
-}
-
-func (r *run) backlog() func(context.Context) (time.Duration, error) {
-	var done string
-	var othersAt time.Time // when to go over the other hosts' shares, in case one is dead
-	var sweepAt time.Time  // when to go over those that the last pass could not write or did not see
-	return func(ctx context.Context) (time.Duration, error) {
-		plan := r.Enricher.Plan()
-		open := cluster.All(cluster.Window(r.start(), time.Time{}), cluster.None(cluster.Matches(plan.Closed)...))
-		query, what := cluster.All(open, r.Share.own()), "scored the open alerts again"
-		switch {
-		case !r.caughtUp.Load():
-			query, what = cluster.All(cluster.Window(r.from, time.Time{}), r.Share.own()), "caught up with the backlog"
-		case plan.Revision != done:
-			r.refresh(ctx, r.Index)
-		case !othersAt.IsZero() && time.Now().After(othersAt):
-			query, what = cluster.All(open, cluster.None(r.Share.own())), "went over the other hosts' shares"
-		case time.Now().After(sweepAt):
-			what = "went over the open alerts"
-		default:
-			return reloadEvery, nil
-		}
-		r.indices.forgive()
-		began, read, logged := time.Now(), 0, time.Now()
-		err := r.pass(ctx, query, false, func(_ string, done, total int) {
-			if read = total; time.Since(logged) > 30*time.Second {
-				logged = time.Now()
-				r.Log.Info("working through the backlog", "done", done, "total", total)
-			}
-		})
-		if err == nil {
-			r.Log.Info(what, "alerts", read, "took", time.Since(began).Round(time.Millisecond))
-			if othersAt = (time.Time{}); plan.Revision != done && r.Share.hosts > 1 {
-				othersAt = time.Now().Add(overdue + 2*time.Since(began))
-			}
-			rest := sweepEvery
-			if r.indices.anyAside() {
-				rest = retryAside
-			}
-			done, sweepAt = plan.Revision, time.Now().Add(max(rest, idleRest*time.Since(began)))
-			r.caughtUp.Store(true)
-		}
-		return 0, err
 	}
 }
 

@@ -30,11 +30,23 @@ type writer struct {
 	bulk   cluster.Bulk
 	// live is set for the lanes of new alerts.
 	live bool
+	purpose
+	// touched lists the indices written to since the last refresh.
+	touched []string
+}
+
+// A purpose changes which of the alerts that have a result are written again.
+type purpose struct {
 	// unindexed is set where the hits come from a search for alerts with no token.
 	// One that has its result all the same was written before the fields were mapped.
 	unindexed bool
-	// touched lists the indices written to since the last refresh.
-	touched []string
+	// superseded, if not empty, lists the only revisions whose results to replace.
+	// A pass that recurs must leave another host's results alone.
+	superseded []string
+}
+
+func (p purpose) spares(basis string, alert []byte) bool {
+	return len(p.superseded) > 0 && !slices.ContainsFunc(p.superseded, func(revision string) bool { return basisOf(revision, alert) == basis })
 }
 
 // item is an alert that may need a new result.
@@ -174,7 +186,7 @@ func (w *writer) choose(ctx context.Context, hits []cluster.Hit, unindexed bool,
 		it.marks, it.basis = marks, basisOf(w.plan.Revision, alert)
 		var basis string
 		it.stored, basis, it.ours = unseal(marks.Stored(hit.Source), it.index.UUID, hit.ID)
-		it.keep = !w.removing && it.ours && (basis == it.basis || w.isClosed(hit.Source))
+		it.keep = !w.removing && it.ours && (basis == it.basis || w.spares(basis, alert) || w.isClosed(hit.Source))
 		if w.removing && !marks.Any() || it.keep && !unindexed {
 			counted[Unchanged]++
 			continue
