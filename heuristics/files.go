@@ -3,9 +3,7 @@ package heuristics
 import (
 	"embed"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -106,16 +104,8 @@ func Read(s Settings) ([]File, error) {
 		}
 	}
 	err := s.walk(func(path string, layer int) error {
-		f, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		text, err := io.ReadAll(io.LimitReader(document.Decode(f), maxFileSize+1))
-		if err == nil && len(text) > maxFileSize {
-			err = fmt.Errorf("%s is over the limit of %d MB", path, maxFileSize>>20)
-		}
-		files = append(files, File{Path: path, Text: string(text), Layer: layer})
+		text, err := document.ReadFile(path, maxFileSize)
+		files = append(files, File{Path: path, Text: text, Layer: layer})
 		return err
 	})
 	return files, err

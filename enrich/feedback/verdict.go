@@ -125,9 +125,9 @@ func (l *Ledger) Judged(ctx context.Context, source plugin.Source, base plugin.Q
 		})
 	}
 	err := fetch(false, plugin.Match{Field: reasonField}, plugin.Match{Field: tagsField})
-	for ids := range slices.Chunk(slices.Sorted(maps.Keys(l.labels)), 5000) {
+	for _, ids := range plugin.ByID(maps.Keys(l.labels)) {
 		if err == nil {
-			err = fetch(true, plugin.Match{Field: "_id", Values: ids})
+			err = fetch(true, ids)
 		}
 	}
 	return err

@@ -59,8 +59,8 @@ func (l Labels) ReadCSV(path string) error {
 // Verify returns an error unless every alert exists.
 func (l Labels) Verify(ctx context.Context, source plugin.Source) error {
 	missing := maps.Clone(l)
-	for ids := range slices.Chunk(slices.Sorted(maps.Keys(l)), 5000) {
-		q := plugin.Query{All: []plugin.Match{{Field: "_id", Values: ids}}, Fields: []string{plugin.TimeField}}
+	for _, ids := range plugin.ByID(maps.Keys(l)) {
+		q := plugin.Query{All: []plugin.Match{ids}, Fields: []string{plugin.TimeField}}
 		if err := source.Documents(ctx, q, func(d plugin.Document) error { delete(missing, d.ID); return nil }); err != nil {
 			return err
 		}

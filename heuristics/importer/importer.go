@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -110,16 +109,8 @@ func (it *item) readList(name string) string {
 }
 
 func readText(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(document.Decode(f), maxFile+1))
-	if err == nil && len(text) > maxFile {
-		err = fmt.Errorf("%s is over the limit of %d MB", path, maxFile>>20)
-	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), err
+	text, err := document.ReadFile(path, maxFile)
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), err
 }
 
 // write checks that the heuristic loads, and writes it and its lists.

@@ -3,8 +3,6 @@ package list
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -23,22 +21,6 @@ var (
 	rankedRow  = regexp.MustCompile(`(?m)^[,; \t"]*\d[\d.]*"?\s*[,;\t][\d,; \t"]*[^\s,;"]*\.\pL|^"?[^\s,;"]*\.\pL+"?[,;\t] ?"?\d+"?\r?$`)
 	jsonObject = regexp.MustCompile(`^\s*\{\s*"`)
 )
-
-func readFile(path string) (string, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	var text strings.Builder
-	if _, err := io.Copy(&text, io.LimitReader(document.Decode(f), maxFile+1)); err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	if text.Len() > maxFile {
-		return "", fmt.Errorf("%s is over the limit of %d MB for a list", path, maxFile>>20)
-	}
-	return text.String(), nil
-}
 
 // addFile adds the entries of a MISP warninglist, a ranking or plain text.
 func (l *List) addFile(path, text string) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/winnow/winnow/plugin"
+	"github.com/winnow/winnow/plugin/document"
 )
 
 // Spec defines a list in the settings.
@@ -92,7 +93,7 @@ func (s Set) load(name string, specs map[string]Spec, previous Set, trail []stri
 	}
 	l.except = except
 	for _, path := range spec.Files {
-		text, err := readFile(string(path))
+		text, err := document.ReadFile(string(path), maxFile)
 		if err == nil {
 			err = l.addFile(string(path), text)
 		}

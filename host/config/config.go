@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -86,19 +85,11 @@ func Keys(t reflect.Type) (keys []string) {
 }
 
 func loadFile(path string, target any, keys []string) error {
-	f, err := os.Open(path)
+	text, err := document.ReadFile(path, maxFile)
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(document.Decode(f), maxFile+1))
-	if err == nil && len(text) > maxFile {
-		err = fmt.Errorf("over the limit of %d MB", maxFile>>20)
-	}
-	var values map[string]any
-	if err == nil {
-		values, err = parse(string(text))
-	}
+	values, err := parse(text)
 	var unused []string
 	if err == nil {
 		unused, err = decode(values, "", filepath.Dir(path), target)
@@ -107,7 +98,7 @@ func loadFile(path string, target any, keys []string) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	if len(unused) > 0 {
-		return unknownKey(path, string(text), slices.Min(unused), keys)
+		return unknownKey(path, text, slices.Min(unused), keys)
 	}
 	return nil
 }

@@ -1,7 +1,9 @@
 package document
 
 import (
+	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -36,6 +38,24 @@ func AppendString(dst []byte, text string) []byte {
 // UTF-16 that has one.
 func Decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ReadFile returns a file's text, decoded as by [Decode], and refuses more than
+// limit bytes of it. Its errors name the file.
+func ReadFile(path string, limit int) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	var text strings.Builder
+	if _, err := io.Copy(&text, io.LimitReader(Decode(f), int64(limit)+1)); err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	if text.Len() > limit {
+		return "", fmt.Errorf("%s is over the limit of %d MB", path, limit>>20)
+	}
+	return text.String(), nil
 }
 
 // Printable escapes whatever in text could move a terminal's cursor, start a
